@@ -1,0 +1,71 @@
+/* Models saved by torch.export.save. A model is immutable: any number of threads may run it at once. */
+#ifndef RUSHLIGHT_MODEL_H
+#define RUSHLIGHT_MODEL_H
+
+#include <rushlight/value.h>
+
+RUSH_BEGIN_DECLARATIONS
+
+typedef struct rush_model rush_model;
+
+/* The buffers that a model writes, such as a counter or a KV cache. One caller uses a state at a time. */
+typedef struct rush_state rush_state;
+
+/* Start from RUSH_LOAD_OPTIONS_INIT. Later releases add fields at the end, and zero is each one's default. */
+typedef struct rush_load_options {
+    size_t struct_size;
+    rush_device device;
+    int32_t threads; /* 0 for rush_threads() */
+    int32_t no_fuse; /* if set, activations and residuals stay steps of their own */
+} rush_load_options;
+
+#define RUSH_LOAD_OPTIONS_INIT \
+    { sizeof(rush_load_options), {RUSH_DEVICE_CPU, 0}, 0, 0 }
+
+/* `options` may be NULL. The file stays mapped: replace it by renaming, never by writing into it. */
+RUSH_API RUSH_MUST_USE rush_status rush_model_load(const char *path, const rush_load_options *options,
+                                                   rush_model **model);
+RUSH_API void rush_model_destroy(rush_model *model);
+
+/* Inputs and outputs are forward()'s arguments and results, flattened. An input inside a container is
+ * named by its path, as in "batch.ids.0". Functions that take an index give NULL past the last. */
+RUSH_API size_t rush_model_input_count(const rush_model *model);
+RUSH_API size_t rush_model_output_count(const rush_model *model);
+RUSH_API const char *rush_model_input_name(const rush_model *model, size_t index);
+
+/* What the model was exported with: a tensor on the meta device, or the value of any other input. The
+ * model owns it. */
+RUSH_API const rush_value *rush_model_input_example(const rush_model *model, size_t index);
+
+/* Whether the model writes buffers, and so needs a state to run. */
+RUSH_API bool rush_model_is_stateful(const rush_model *model);
+
+/* Starts from the buffers' values in the file. Destroy a state before its model. */
+RUSH_API RUSH_MUST_USE rush_status rush_state_create(const rush_model *model, rush_state **state);
+RUSH_API void rush_state_destroy(rush_state *state);
+
+/* `state` may be NULL unless the model is stateful. An input that export fixed to one value may be of
+ * RUSH_KIND_DEFAULT. An input tensor changes only if forward() writes it in place. Output tensors are
+ * contiguous and share no memory; free each output with rush_value_clear. */
+RUSH_API RUSH_MUST_USE rush_status rush_model_run(const rush_model *model, rush_state *state,
+                                                  const rush_value *inputs, size_t input_count,
+                                                  rush_value *outputs, size_t output_count);
+
+/* Reports are JSON text, laid out in docs/c-api.md. Later releases may add keys. */
+
+/* The signature, weights and operators. The model owns the text. */
+RUSH_API const char *rush_model_description(const rush_model *model);
+
+/* The steps that inputs of these shapes would run; meta tensors will do. `report` becomes a string, to be
+ * freed with rush_value_clear. */
+RUSH_API RUSH_MUST_USE rush_status rush_model_plan(const rush_model *model, const rush_value *inputs,
+                                                   size_t input_count, rush_value *report);
+
+/* As rush_model_plan, with each step's mean time over `runs` runs. */
+RUSH_API RUSH_MUST_USE rush_status rush_model_profile(const rush_model *model, rush_state *state,
+                                                      const rush_value *inputs, size_t input_count, int runs,
+                                                      rush_value *report);
+
+RUSH_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,25 @@
+/* A file mapped read-only, and shared by reference count. */
+#ifndef RUSH_BASE_MAPPING_H
+#define RUSH_BASE_MAPPING_H
+
+#include <rushlight/status.h>
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct mapping {
+    atomic_int references;
+    const uint8_t *data;
+    size_t size; /* never 0: an empty file is refused */
+} mapping;
+
+/* The message of a failure leaves the path to the caller. */
+RUSH_MUST_USE rush_status mapping_open(const char *path, mapping **file);
+mapping *mapping_retain(mapping *file);
+void mapping_release(mapping *file);
+
+/* Takes a range out of resident memory. It stays readable. */
+void mapping_evict(const mapping *file, const void *start, size_t size);
+
+#endif

@@ -1,0 +1,42 @@
+/* Copy-on-write storage. Views share a storage; lazy clones are different storages that share a buffer. */
+#ifndef RUSH_TENSOR_STORAGE_H
+#define RUSH_TENSOR_STORAGE_H
+
+#include "base/mapping.h"
+
+#include <rushlight/tensor.h>
+
+typedef struct storage {
+    atomic_int references;
+    int64_t bytes;
+    struct buffer *buffer; /* NULL in a placeholder, which stands for memory that a plan binds later */
+} storage;
+
+RUSH_MUST_USE rush_status storage_allocate(int64_t bytes, storage **created);
+
+/* `memory->data` is the storage's first byte. */
+RUSH_MUST_USE rush_status storage_wrap(const rush_memory *memory, int64_t bytes, storage **created);
+
+/* Maps part of a file. Bytes that are not aligned to `alignment` are copied instead. */
+RUSH_MUST_USE rush_status storage_map(mapping *file, const void *start, int64_t bytes, int64_t alignment,
+                                      storage **created);
+
+RUSH_MUST_USE rush_status storage_lazy_clone(const storage *original, storage **clone);
+
+/* Both accept NULL. */
+storage *storage_retain(storage *s);
+void storage_release(storage *s);
+
+const void *storage_const_data(const storage *s);
+RUSH_MUST_USE rush_status storage_mutable_data(storage *s, void **data);
+
+/* As storage_mutable_data, for a pointer that leaves the library: later lazy clones copy at once. */
+RUSH_MUST_USE rush_status storage_export(storage *s, void **data);
+
+/* Makes room for `bytes`, keeping the contents. Memory that someone else can see cannot grow. */
+RUSH_MUST_USE rush_status storage_grow(storage *s, int64_t bytes);
+
+/* Takes a mapped storage out of resident memory; does nothing to any other. */
+void storage_evict(const storage *s);
+
+#endif
