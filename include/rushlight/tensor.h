@@ -54,7 +54,7 @@ typedef struct rush_tensor rush_tensor;
 /* Makes a tensor with undefined contents. Strides count elements; NULL strides mean row-major. */
 RUSH_API RUSH_MUST_USE rush_status rush_tensor_empty(rush_dtype dtype, int rank, const int64_t *sizes,
                                                      const int64_t *strides, rush_device device,
-                                                     rush_tensor **tensor);
+                                                     rush_tensor **result);
 
 /* Memory that the caller lends to a tensor. */
 typedef struct rush_memory {
@@ -68,40 +68,40 @@ typedef struct rush_memory {
 /* Makes a tensor over the caller's memory, with no copy. On failure `release` is not called. */
 RUSH_API RUSH_MUST_USE rush_status rush_tensor_wrap(rush_dtype dtype, int rank, const int64_t *sizes,
                                                     const int64_t *strides, const rush_memory *memory,
-                                                    rush_tensor **tensor);
+                                                    rush_tensor **result);
 
 /* Storage lives until the last tensor that views it is destroyed. */
-RUSH_API void rush_tensor_destroy(rush_tensor *tensor);
+RUSH_API void rush_tensor_destroy(rush_tensor *t);
 
-RUSH_API rush_dtype rush_tensor_dtype(const rush_tensor *tensor);
-RUSH_API rush_device rush_tensor_device(const rush_tensor *tensor);
-RUSH_API int rush_tensor_rank(const rush_tensor *tensor);
-RUSH_API const int64_t *rush_tensor_sizes(const rush_tensor *tensor);
-RUSH_API const int64_t *rush_tensor_strides(const rush_tensor *tensor);
-RUSH_API int64_t rush_tensor_storage_offset(const rush_tensor *tensor);
-RUSH_API int64_t rush_tensor_numel(const rush_tensor *tensor);
-RUSH_API bool rush_tensor_is_contiguous(const rush_tensor *tensor);
+RUSH_API rush_dtype rush_tensor_dtype(const rush_tensor *t);
+RUSH_API rush_device rush_tensor_device(const rush_tensor *t);
+RUSH_API int rush_tensor_rank(const rush_tensor *t);
+RUSH_API const int64_t *rush_tensor_sizes(const rush_tensor *t);
+RUSH_API const int64_t *rush_tensor_strides(const rush_tensor *t);
+RUSH_API int64_t rush_tensor_storage_offset(const rush_tensor *t);
+RUSH_API int64_t rush_tensor_numel(const rush_tensor *t);
+RUSH_API bool rush_tensor_is_contiguous(const rush_tensor *t);
 
 /* The first element, for reading; NULL on the meta device. Never copies. Valid until the next write. */
-RUSH_API const void *rush_tensor_const_data(const rush_tensor *tensor);
+RUSH_API const void *rush_tensor_const_data(const rush_tensor *t);
 
 /* The first element, for writing. Storage that is shared with a lazy clone, or read-only, is copied first.
  * Take the pointer again after a lazy clone, or the clone sees the writes. */
-RUSH_API RUSH_MUST_USE rush_status rush_tensor_mutable_data(rush_tensor *tensor, void **data);
+RUSH_API RUSH_MUST_USE rush_status rush_tensor_mutable_data(rush_tensor *t, void **data);
 
 /* A copy that shares memory with the original until either is written. Memory that someone else can write
  * (wrapped, imported or exported) is copied at once. */
-RUSH_API RUSH_MUST_USE rush_status rush_tensor_lazy_clone(const rush_tensor *tensor, rush_tensor **clone);
+RUSH_API RUSH_MUST_USE rush_status rush_tensor_lazy_clone(const rush_tensor *original, rush_tensor **clone);
 
 /* DLPack 1.x. Include <dlpack/dlpack.h> for the struct's fields. */
 struct DLManagedTensorVersioned;
 
 /* Takes ownership of `managed` on success, with no copy. */
 RUSH_API RUSH_MUST_USE rush_status rush_tensor_from_dlpack(struct DLManagedTensorVersioned *managed,
-                                                           rush_tensor **tensor);
+                                                           rush_tensor **result);
 
 /* Shares the tensor's memory, writable, so this is a mutable access. The consumer calls the deleter. */
-RUSH_API RUSH_MUST_USE rush_status rush_tensor_to_dlpack(rush_tensor *tensor,
+RUSH_API RUSH_MUST_USE rush_status rush_tensor_to_dlpack(rush_tensor *t,
                                                          struct DLManagedTensorVersioned **managed);
 
 RUSH_END_DECLARATIONS

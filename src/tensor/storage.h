@@ -30,8 +30,8 @@ void storage_release(storage *s);
 const void *storage_const_data(const storage *s);
 RUSH_MUST_USE rush_status storage_mutable_data(storage *s, void **data);
 
-/* As storage_mutable_data, for a pointer that leaves the library: later lazy clones copy at once. */
-RUSH_MUST_USE rush_status storage_export(storage *s, void **data);
+/* A mutable access by another library, which may write at any time: later lazy clones copy at once. */
+RUSH_MUST_USE rush_status storage_expose(storage *s);
 
 /* Makes room for `bytes`, keeping the contents. Memory that someone else can see cannot grow. */
 RUSH_MUST_USE rush_status storage_grow(storage *s, int64_t bytes);

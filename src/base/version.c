@@ -1,0 +1,5 @@
+#include <rushlight/runtime.h>
+
+const char *rush_version(void) {
+    return RUSH_VERSION;
+}

@@ -1,0 +1,28 @@
+#include "device/memory.h"
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (INT64_C(2) << 20)
+
+rush_status device_check(rush_device device) {
+    if (device.type == RUSH_DEVICE_CPU) return RUSH_OK;
+    if (device.type == RUSH_DEVICE_META) return FAIL(RUSH_INVALID_ARGUMENT, "the meta device holds no data");
+    if (device.type == RUSH_DEVICE_CUDA)
+        return FAIL(RUSH_UNSUPPORTED, "this release has no CUDA support; use the device \"cpu\"");
+    return FAIL(RUSH_INVALID_ARGUMENT, "%d is not a device type", (int)device.type);
+}
+
+rush_status host_allocate(int64_t bytes, void **memory) {
+    bool huge = bytes >= HUGE_PAGE / 2 * 3;
+    int64_t alignment = huge ? HUGE_PAGE : CACHE_LINE;
+    size_t size = (size_t)round_up(max64(bytes, 1), alignment);
+    if (posix_memalign(memory, (size_t)alignment, size) != 0)
+        return FAIL(RUSH_OUT_OF_MEMORY, "out of memory: could not allocate %" PRId64 " bytes", bytes);
+    if (huge) madvise(*memory, size, MADV_HUGEPAGE);
+    return RUSH_OK;
+}

@@ -1,0 +1,50 @@
+/* Strides, and views that only rewrite them. Callers have validated dimensions and ranges. */
+#ifndef RUSH_TENSOR_VIEW_H
+#define RUSH_TENSOR_VIEW_H
+
+#include "tensor/tensor.h"
+
+/* Dimensions in memory order, outermost first. */
+typedef struct dim_order {
+    int dims[RUSH_MAX_RANK];
+} dim_order;
+
+/* Either channels-last format moves dimension 1 innermost, at any rank. */
+dim_order format_order(rush_memory_format format, int rank);
+
+/* The order that PyTorch gives the result of an elementwise operator on these tensors, which have equal
+ * sizes. Earlier ones count for more. */
+dim_order stride_order(const tensor *tensors, int count);
+
+/* Makes `t` dense in that order. */
+void set_strides(tensor *t, dim_order order);
+
+bool is_dense_in(const tensor *t, dim_order order);
+bool is_dense(const tensor *t);
+bool is_contiguous(const tensor *t);
+
+/* The format that PyTorch's convolution and pooling give their result for this input. */
+rush_memory_format suggest_format(const tensor *t);
+
+bool same_sizes(const tensor *a, const tensor *b);
+/* Equal sizes, and equal strides wherever a size exceeds 1. */
+bool same_layout(const tensor *a, const tensor *b);
+/* Whether the two may have a byte in common. */
+bool may_overlap(const tensor *a, const tensor *b);
+/* Whether a zero stride puts several elements at one address. */
+bool has_repeated_elements(const tensor *t);
+
+tensor view_permute(const tensor *t, dim_order order);
+tensor view_transpose(const tensor *t, int a, int b);
+tensor view_move_dim(const tensor *t, int from, int to);
+tensor view_narrow(const tensor *t, int dim, int64_t start, int64_t length);
+tensor view_select(const tensor *t, int dim, int64_t index);
+tensor view_unsqueeze(const tensor *t, int dim);
+/* Splits a dimension into [outer, size / outer]. */
+tensor view_split_dim(const tensor *t, int dim, int64_t outer);
+/* Broadcasts to sizes that `t` is known to broadcast to. */
+tensor view_expand(const tensor *t, int rank, const int64_t *sizes);
+/* The same elements under other sizes with the same product; false if that needs a copy. */
+bool view_reshape(const tensor *t, int rank, const int64_t *sizes, tensor *view);
+
+#endif
