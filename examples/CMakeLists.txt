@@ -1,0 +1,17 @@
+# Builds as part of Rushlight, or alone against an installed copy.
+cmake_minimum_required(VERSION 3.22)
+project(rushlight_examples LANGUAGES C)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(rushlight REQUIRED)
+endif()
+
+add_executable(run_model run_model.c)
+target_link_libraries(run_model PRIVATE rushlight::rushlight)
+
+add_executable(recommender_demo recommender/demo.c)
+target_link_libraries(recommender_demo PRIVATE rushlight::rushlight)
+
+# These put the examples under the sanitizers and the emulator. test_examples.py checks what they print.
+add_test(NAME example.run_model COMMAND run_model ${PROJECT_SOURCE_DIR}/recommender/model.pt2)
+add_test(NAME example.recommender_demo COMMAND recommender_demo ${PROJECT_SOURCE_DIR}/recommender)
