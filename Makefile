@@ -1,0 +1,80 @@
+# A thin front for CMake. docs/development.md describes the targets and these variables.
+PREFIX ?= /usr/local
+VENV ?= .venv
+WERROR ?= OFF
+
+venv_bin := $(abspath $(VENV))/bin
+sysroot := build/aarch64-sysroot
+
+# Paths under the base directory are hashed as relative ones, so all clones share one cache.
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= true
+export CMAKE_C_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CMAKE_GENERATOR ?= Ninja
+
+# Targets share build/, so each one overrides the options that another left in CMake's cache.
+configure := cmake --log-level=WARNING -DRUSHLIGHT_WERROR=$(WERROR) -DRUSHLIGHT_TESTS=OFF -DRUSHLIGHT_PYTHON=OFF
+with_tests := -DRUSHLIGHT_TESTS=ON
+with_python := -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE=$(venv_bin)/python
+ctest = ctest --output-on-failure --no-tests=error --parallel $(shell nproc) --test-dir
+
+.NOTPARALLEL:
+.PHONY: all demo install bench test test-native test-sanitizers test-aarch64 test-install lint format clean \
+        build-tools lint-tools aarch64-tools venv
+
+all: build-tools
+	$(configure) -B build
+	cmake --build build
+
+demo: all
+	@build/examples/recommender_demo examples/recommender
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+bench: build-tools
+	@scripts/install-venv.sh "$(VENV)" tests/requirements.txt bench/requirements.txt
+	$(configure) -B build $(with_python)
+	cmake --build build
+	PYTHONPATH=$(CURDIR)/build/python $(venv_bin)/python bench/run.py $(ARGS)
+
+test: test-native test-sanitizers
+
+test-native: build-tools venv
+	$(configure) -B build $(with_tests) $(with_python)
+	cmake --build build
+	$(ctest) build
+	PYTHONPATH=$(CURDIR)/build/python $(venv_bin)/python -m pytest tests/python examples
+
+test-sanitizers: build-tools
+	$(configure) -B build/sanitizers $(with_tests) -DRUSHLIGHT_SANITIZE=ON -DRUSHLIGHT_EMULATE_AVX512=ON \
+	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 -fno-omit-frame-pointer"
+	cmake --build build/sanitizers
+	$(ctest) build/sanitizers
+
+test-aarch64: build-tools aarch64-tools $(sysroot)
+	$(configure) -B build/aarch64 $(with_tests) --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT=$(abspath $(sysroot))
+	cmake --build build/aarch64
+	$(ctest) build/aarch64
+
+test-install: all venv
+	scripts/check-install.sh $(venv_bin)/python
+
+lint: build-tools lint-tools venv
+	$(configure) -B build/lint $(with_tests) $(with_python)
+	PATH="$(venv_bin):$$PATH" scripts/lint.sh build/lint
+
+format: lint-tools venv
+	PATH="$(venv_bin):$$PATH" scripts/lint.sh --format
+
+clean:
+	rm -rf build
+
+build-tools lint-tools aarch64-tools:
+	@scripts/install-packages.sh $(@:-tools=)
+
+venv:
+	@scripts/install-venv.sh "$(VENV)" tests/requirements.txt
+
+$(sysroot): scripts/make-sysroot.sh scripts/libraries.txt
+	scripts/make-sysroot.sh $@

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Usage: lint.sh BUILD_DIRECTORY   runs every linter, even after one fails
+#        lint.sh --format          rewrites the files instead
+set -euo pipefail
+
+clang_format=${CLANG_FORMAT:-clang-format}
+
+c_files=()
+while read -r file; do
+    [[ ! -f $file ]] || c_files+=("$file")
+done < <(git ls-files --cached --others --exclude-standard '*.c' '*.h')
+wait $! # for git's exit status
+
+if [[ $1 == --format ]]; then
+    "$clang_format" -i "${c_files[@]}"
+    ruff check --quiet --select I --fix .
+    exec ruff format .
+fi
+
+failed=()
+run() {
+    echo "== $1"
+    "${@:2}" || failed+=("$1")
+}
+
+run clang-format "$clang_format" --dry-run --Werror "${c_files[@]}"
+run ruff-check ruff check .
+run ruff-format ruff format --check .
+run mypy mypy python/rushlight
+run clang-tidy python scripts/run_clang_tidy.py "$1" "${c_files[@]}"
+
+if ((${#failed[@]})); then
+    echo "Failed: ${failed[*]}" >&2
+    exit 1
+fi
