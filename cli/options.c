@@ -1,0 +1,165 @@
+#include "options.h"
+
+#include "failure.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define USAGE_ERROR(...) (say(__VA_ARGS__), fputs("See rushlight --help.\n", stderr), false)
+
+static const char help[] = "Runs models saved by torch.export.save.\n"
+                           "\n"
+                           "Usage:\n"
+                           "  rushlight run MODEL.pt2 [--input INPUT]... [--output OUT.safetensors]\n"
+                           "  rushlight bench MODEL.pt2 [--input INPUT]... [--runs N] [--profile] [--json]\n"
+                           "  rushlight inspect MODEL.pt2 [--plan [--input INPUT]...] [--json]\n"
+                           "\n"
+                           "Inputs are matched by the names of forward()'s parameters:\n"
+                           "  -i, --input FILE.safetensors  every input that the file holds\n"
+                           "  -i, --input NAME=FILE.npy     one input\n"
+                           "  -i, --input NAME=VALUE        one that is no tensor: 3, 2.5, true or text\n"
+                           "\n"
+                           "run prints the model's outputs.\n"
+                           "  -o, --output FILE  save them as safetensors instead, named \"0\", \"1\", ...\n"
+                           "\n"
+                           "bench times the model. With no --input, it makes the inputs up.\n"
+                           "      --runs N       time N runs (default: as many as take a second)\n"
+                           "      --profile      time each step too\n"
+                           "      --json         print JSON\n"
+                           "\n"
+                           "inspect prints the model's inputs, outputs and operators.\n"
+                           "      --plan         and the steps that run, for --input or the example shapes\n"
+                           "      --json         print JSON\n"
+                           "\n"
+                           "For every command:\n"
+                           "      --threads N    threads to use (default: one for each available CPU)\n"
+                           "      --device NAME  cpu (default), cuda or cuda:N\n"
+                           "      --no-fuse      keep activations and residuals as steps of their own\n"
+                           "  -h, --help         print this help\n"
+                           "      --version      print the version\n"
+                           "\n"
+                           "Exit status: 0 done, 1 refused or failed, 2 wrong usage.\n";
+
+static const char *const command_names[] = {
+    [COMMAND_RUN] = "run", [COMMAND_BENCH] = "bench", [COMMAND_INSPECT] = "inspect"};
+
+/* Options with no short form are numbered past the characters. */
+enum { OPERAND = 1, THREADS = 256, DEVICE, NO_FUSE, RUNS, PROFILE, PLAN, JSON, VERSION };
+
+static const struct option long_options[] = {
+    {"input", required_argument, NULL, 'i'},
+    {"output", required_argument, NULL, 'o'},
+    {"threads", required_argument, NULL, THREADS},
+    {"device", required_argument, NULL, DEVICE},
+    {"no-fuse", no_argument, NULL, NO_FUSE},
+    {"runs", required_argument, NULL, RUNS},
+    {"profile", no_argument, NULL, PROFILE},
+    {"plan", no_argument, NULL, PLAN},
+    {"json", no_argument, NULL, JSON},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+    {0},
+};
+
+typedef struct parser {
+    options *parsed;
+    bool has_command;
+} parser;
+
+void print_help(void) {
+    fputs(help, stdout);
+}
+
+static bool parse_count(const char *option, const char *text, int most, int *count) {
+    char *end;
+    long number = strtol(text, &end, 10);
+    if (*end || number < 1 || number > most)
+        return USAGE_ERROR("%s takes a number from 1 to %d, not \"%s\"", option, most, text);
+    *count = (int)number;
+    return true;
+}
+
+static bool parse_device(const char *text, rush_device *device) {
+    if (rush_device_parse(text, device) == RUSH_OK && device->type != RUSH_DEVICE_META) return true;
+    return USAGE_ERROR("--device takes cpu, cuda or cuda:N, not \"%s\"", text);
+}
+
+static bool take_operand(parser *state, const char *text) {
+    if (state->parsed->model) return USAGE_ERROR("unexpected \"%s\": each input needs its own --input", text);
+    if (state->has_command) {
+        state->parsed->model = text;
+        return true;
+    }
+    for (command c = COMMAND_RUN; c <= COMMAND_INSPECT; c++) {
+        if (strcmp(text, command_names[c]) != 0) continue;
+        state->parsed->command = c;
+        state->has_command = true;
+        return true;
+    }
+    return USAGE_ERROR("unknown command \"%s\": use run, bench or inspect", text);
+}
+
+/* `word` is the part of the command line in which getopt found `option`. */
+static bool take_option(parser *state, int option, const char *word) {
+    options *parsed = state->parsed;
+    switch (option) {
+    case OPERAND: return take_operand(state, optarg);
+    case THREADS: return parse_count("--threads", optarg, RUSH_MAX_THREADS, &parsed->threads);
+    case RUNS: return parse_count("--runs", optarg, MAX_RUNS, &parsed->runs);
+    case DEVICE: return parse_device(optarg, &parsed->device);
+    case 'i': parsed->inputs[parsed->input_count++] = optarg; return true;
+    case 'o':
+        if (parsed->output) return USAGE_ERROR("--output is given twice");
+        parsed->output = optarg;
+        return true;
+    case NO_FUSE: parsed->no_fuse = true; return true;
+    case PROFILE: parsed->profile = true; return true;
+    case PLAN: parsed->plan = true; return true;
+    case JSON: parsed->json = true; return true;
+    case ':': return USAGE_ERROR("%s needs a value", word);
+    default: return USAGE_ERROR("unknown option %s", word);
+    }
+}
+
+/* The first option given that the command has no use for, or NULL. */
+static const char *stray_option(const options *parsed) {
+    if (parsed->output && parsed->command != COMMAND_RUN) return "--output";
+    if (parsed->runs && parsed->command != COMMAND_BENCH) return "--runs";
+    if (parsed->profile && parsed->command != COMMAND_BENCH) return "--profile";
+    if (parsed->plan && parsed->command != COMMAND_INSPECT) return "--plan";
+    if (parsed->json && parsed->command == COMMAND_RUN) return "--json";
+    if (parsed->input_count && parsed->command == COMMAND_INSPECT && !parsed->plan)
+        return "--input without --plan";
+    return NULL;
+}
+
+bool options_parse(int argc, char **argv, options *parsed) {
+    *parsed = (options){.inputs = calloc((size_t)argc, sizeof *parsed->inputs)};
+    if (!allocated(parsed->inputs)) return false;
+    parser state = {parsed, false};
+    while (optind < argc) {
+        const char *word = argv[optind];
+        /* "-" gives operands in their order, and ":" leaves the messages to us. */
+        int option = getopt_long(argc, argv, "-:i:o:h", long_options, NULL);
+        if (option == -1) break;
+        if (option == 'h' || option == VERSION) {
+            parsed->command = option == 'h' ? COMMAND_HELP : COMMAND_VERSION;
+            return true;
+        }
+        if (!take_option(&state, option, word)) return false;
+    }
+    for (int after_dashes = optind; after_dashes < argc; after_dashes++)
+        if (!take_operand(&state, argv[after_dashes])) return false;
+
+    if (!state.has_command) return USAGE_ERROR("give a command: run, bench or inspect");
+    const char *name = command_names[parsed->command], *stray = stray_option(parsed);
+    if (!parsed->model) return USAGE_ERROR("%s needs a MODEL.pt2", name);
+    return !stray || USAGE_ERROR("%s does not take %s", name, stray);
+}
+
+void options_clear(options *parsed) {
+    free(parsed->inputs);
+    *parsed = (options){0};
+}

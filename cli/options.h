@@ -1,0 +1,30 @@
+/* The command line. */
+#ifndef RUSH_CLI_OPTIONS_H
+#define RUSH_CLI_OPTIONS_H
+
+#include <rushlight/rushlight.h>
+
+#define MAX_RUNS 1000000
+
+typedef enum command { COMMAND_RUN, COMMAND_BENCH, COMMAND_INSPECT, COMMAND_HELP, COMMAND_VERSION } command;
+
+/* The strings belong to argv. A number that was not given is 0. */
+typedef struct options {
+    command command;
+    const char *model;
+    const char **inputs;
+    size_t input_count;
+    const char *output;
+    rush_device device;
+    int threads;
+    int runs;
+    bool no_fuse, json, profile, plan;
+} options;
+
+/* Gives false for wrong usage. Call options_clear either way. */
+bool options_parse(int argc, char **argv, options *parsed);
+void options_clear(options *parsed);
+
+void print_help(void);
+
+#endif
