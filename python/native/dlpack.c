@@ -1,0 +1,199 @@
+#include "dlpack.h"
+
+#include "tensor/dlpack_abi.h"
+
+#include <stdlib.h>
+
+static const char VERSIONED[] = "dltensor_versioned", USED_VERSIONED[] = "used_dltensor_versioned";
+static const char LEGACY[] = "dltensor", USED_LEGACY[] = "used_dltensor";
+
+/* The start of DLPack's table of C functions. Through it PyTorch exports a tensor about ten times as fast
+ * as through __dlpack__. */
+typedef struct exchange_api {
+    uint32_t major, minor;
+    const struct exchange_api *previous;
+    void (*allocate)(void);
+    int (*export_object)(void *object, dlpack_managed **managed);
+} exchange_api;
+
+typedef struct producer_traits {
+    PyObject *type;
+    const exchange_api *api; /* NULL if the type has none */
+    bool produces, is_torch;
+} producer_traits;
+
+static struct { PyObject *dlpack, *is_neg, *no_arguments, *version_keywords; } constants;
+
+bool dlpack_initialize(void) {
+    constants.dlpack = PyUnicode_InternFromString("__dlpack__");
+    constants.is_neg = PyUnicode_InternFromString("is_neg");
+    constants.no_arguments = PyTuple_New(0);
+    constants.version_keywords = Py_BuildValue("{s(ii)}", "max_version", DLPACK_MAJOR, DLPACK_MINOR);
+    return constants.dlpack && constants.is_neg && constants.no_arguments && constants.version_keywords;
+}
+
+static const exchange_api *find_exchange_api(PyObject *type) {
+    PyObject *capsule = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
+    const exchange_api *api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    Py_XDECREF(capsule);
+    PyErr_Clear();
+    while (api && api->major != DLPACK_MAJOR)
+        api = api->previous;
+    return api;
+}
+
+/* Remembers the last few types, because looking up an absent attribute costs more than an import. */
+static producer_traits traits_of(PyObject *object) {
+    enum { REMEMBERED = 8 };
+    static producer_traits remembered[REMEMBERED];
+    static unsigned next;
+
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    for (int i = 0; i < REMEMBERED; i++)
+        if (remembered[i].type == type) return remembered[i];
+
+    producer_traits traits = {.type = Py_NewRef(type), .api = find_exchange_api(type)};
+    traits.produces = PyObject_HasAttr(type, constants.dlpack);
+    traits.is_torch = PyObject_HasAttrString(type, "resolve_neg");
+    producer_traits *slot = &remembered[next++ % REMEMBERED];
+    PyObject *forgotten = slot->type;
+    *slot = traits;
+    Py_XDECREF(forgotten);
+    return traits;
+}
+
+bool dlpack_is_producer(PyObject *object) {
+    return traits_of(object).produces;
+}
+
+static void delete_managed(dlpack_managed *managed) {
+    saved_exception saved = exception_save();
+    if (managed->deleter) managed->deleter(managed);
+    exception_restore(saved);
+}
+
+static void delete_legacy(dlpack_unversioned *legacy) {
+    if (legacy->deleter) legacy->deleter(legacy);
+}
+
+/* The two adapters use malloc, as their deleters may run on any thread, without the GIL. */
+
+static void delete_versioned_adapter(dlpack_managed *adapter) {
+    delete_legacy(adapter->context);
+    free(adapter);
+}
+
+static void delete_legacy_adapter(dlpack_unversioned *adapter) {
+    dlpack_managed *managed = adapter->context;
+    managed->deleter(managed);
+    free(adapter);
+}
+
+/* Takes ownership on success. */
+static bool import_managed(dlpack_managed *managed, imported_tensor *imported) {
+    imported->read_only = managed->flags & (DLPACK_READ_ONLY | DLPACK_IS_COPIED);
+    return succeeded(rush_tensor_from_dlpack(managed, &imported->handle));
+}
+
+static bool import_legacy(dlpack_unversioned *legacy, imported_tensor *imported) {
+    dlpack_managed *adapter = malloc(sizeof *adapter);
+    if (!adapter) {
+        PyErr_NoMemory();
+        return false;
+    }
+    *adapter =
+        (dlpack_managed){DLPACK_MAJOR, DLPACK_MINOR, legacy, delete_versioned_adapter, 0, legacy->tensor};
+    if (import_managed(adapter, imported)) return true;
+    free(adapter);
+    return false;
+}
+
+bool dlpack_import_capsule(PyObject *capsule, imported_tensor *imported) {
+    if (PyCapsule_IsValid(capsule, VERSIONED))
+        return import_managed(PyCapsule_GetPointer(capsule, VERSIONED), imported) &&
+               PyCapsule_SetName(capsule, USED_VERSIONED) == 0;
+    if (PyCapsule_IsValid(capsule, LEGACY))
+        return import_legacy(PyCapsule_GetPointer(capsule, LEGACY), imported) &&
+               PyCapsule_SetName(capsule, USED_LEGACY) == 0;
+    return fail("expected a DLPack capsule that has not been used, found %R", capsule);
+}
+
+static bool import_through_api(PyObject *producer, const exchange_api *api, imported_tensor *imported) {
+    dlpack_managed *managed = NULL;
+    if (api->export_object(producer, &managed) != 0) return false;
+    if (import_managed(managed, imported)) return true;
+    delete_managed(managed);
+    return false;
+}
+
+static bool import_through_method(PyObject *producer, imported_tensor *imported) {
+    PyObject *method = PyObject_GetAttr(producer, constants.dlpack);
+    if (!method) return false;
+    PyObject *capsule = PyObject_Call(method, constants.no_arguments, constants.version_keywords);
+    if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) { /* a producer from before DLPack 1.0 */
+        PyErr_Clear();
+        capsule = PyObject_CallNoArgs(method);
+    }
+    Py_DECREF(method);
+    if (!capsule) return false;
+    bool done = dlpack_import_capsule(capsule, imported);
+    saved_exception saved = exception_save();
+    Py_DECREF(capsule);
+    exception_restore(saved);
+    return done;
+}
+
+/* PyTorch exports a lazily negated tensor with the wrong sign, so that one is copied. Its __dlpack__
+ * refuses a tensor that requires a gradient; its C function does not. */
+static bool import_from_torch(PyObject *producer, const exchange_api *api, imported_tensor *imported) {
+    PyObject *is_neg = PyObject_CallMethodObjArgs(producer, constants.is_neg, NULL);
+    if (!is_neg) return false;
+    bool negated = is_neg == Py_True;
+    Py_DECREF(is_neg);
+    if (api && !negated) return import_through_api(producer, api, imported);
+
+    PyObject *detached = PyObject_CallMethod(producer, "detach", NULL);
+    PyObject *resolved = detached ? PyObject_CallMethod(detached, "resolve_neg", NULL) : NULL;
+    bool done = resolved && import_through_method(resolved, imported);
+    if (done && negated) imported->read_only = true;
+    Py_XDECREF(resolved);
+    Py_XDECREF(detached);
+    return done;
+}
+
+bool dlpack_import(PyObject *producer, imported_tensor *imported) {
+    producer_traits traits = traits_of(producer);
+    if (traits.is_torch) return import_from_torch(producer, traits.api, imported);
+    return traits.api ? import_through_api(producer, traits.api, imported)
+                      : import_through_method(producer, imported);
+}
+
+static void destroy_versioned_capsule(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, VERSIONED)) delete_managed(PyCapsule_GetPointer(capsule, VERSIONED));
+}
+
+static void destroy_legacy_capsule(PyObject *capsule) {
+    if (!PyCapsule_IsValid(capsule, LEGACY)) return;
+    saved_exception saved = exception_save();
+    delete_legacy(PyCapsule_GetPointer(capsule, LEGACY));
+    exception_restore(saved);
+}
+
+static PyObject *legacy_capsule(dlpack_managed *managed) {
+    dlpack_unversioned *adapter = malloc(sizeof *adapter);
+    if (!adapter) return PyErr_NoMemory();
+    *adapter = (dlpack_unversioned){managed->tensor, managed, delete_legacy_adapter};
+    PyObject *capsule = PyCapsule_New(adapter, LEGACY, destroy_legacy_capsule);
+    if (!capsule) free(adapter);
+    return capsule;
+}
+
+PyObject *dlpack_export(rush_tensor *handle, bool versioned, bool copied) {
+    dlpack_managed *managed;
+    if (!succeeded(rush_tensor_to_dlpack(handle, &managed))) return NULL;
+    if (copied) managed->flags |= DLPACK_IS_COPIED;
+    PyObject *capsule =
+        versioned ? PyCapsule_New(managed, VERSIONED, destroy_versioned_capsule) : legacy_capsule(managed);
+    if (!capsule) delete_managed(managed);
+    return capsule;
+}

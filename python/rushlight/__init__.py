@@ -1,0 +1,62 @@
+"""Runs torch.export models and ATen's operators, with neither PyTorch nor NumPy."""
+
+from rushlight import _native, ops
+from rushlight._enums import dtype, layout, memory_format
+from rushlight._errors import Error
+from rushlight._model import Model, load
+from rushlight._native import from_dlpack, get_num_threads, isa, set_num_threads
+from rushlight._structure import Record
+from rushlight._tensor import Tensor
+
+_native.register_classes(Error, Tensor, tuple(dtype), tuple(layout), tuple(memory_format))
+
+__version__ = _native.version
+
+bool = dtype.bool  # noqa: A001
+uint8 = dtype.uint8
+int8 = dtype.int8
+int16 = dtype.int16
+int32 = dtype.int32
+int64 = dtype.int64
+float16 = dtype.float16
+bfloat16 = dtype.bfloat16
+float32 = dtype.float32
+float64 = dtype.float64
+
+strided = layout.strided
+
+contiguous_format = memory_format.contiguous_format
+preserve_format = memory_format.preserve_format
+channels_last = memory_format.channels_last
+channels_last_3d = memory_format.channels_last_3d
+
+# Without `bool`, which would hide the builtin after `from rushlight import *`.
+__all__ = [
+    "Error",
+    "Model",
+    "Record",
+    "Tensor",
+    "bfloat16",
+    "channels_last",
+    "channels_last_3d",
+    "contiguous_format",
+    "dtype",
+    "float16",
+    "float32",
+    "float64",
+    "from_dlpack",
+    "get_num_threads",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "isa",
+    "layout",
+    "load",
+    "memory_format",
+    "ops",
+    "preserve_format",
+    "set_num_threads",
+    "strided",
+    "uint8",
+]

@@ -1,0 +1,72 @@
+"""Models saved by torch.export.save."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, cast, final
+
+from rushlight import _native
+from rushlight._errors import Error
+from rushlight._structure import Signature, result_builder
+
+
+@final
+class Model:
+    """A model from `load`. Call it with the arguments of forward().
+
+    Any number of threads may call it at once. If it is stateful, they take turns.
+    """
+
+    __module__ = "rushlight"
+
+    def __init__(self, loaded: _native.LoadedModel) -> None:
+        self._loaded = loaded
+        description = self.description
+        self._stateful = bool(description["state"])
+        self._signature = Signature(description)
+        self._build_result = result_builder(description["result"])
+        written = bytes(entry.get("written", True) for entry in description["inputs"])
+        self._runner = _native.create_runner(loaded, written)
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
+        if kwargs or len(args) != self._signature.flat_count:
+            args = self._signature.flatten(args, kwargs)
+        return self._build_result(self._runner.run(args))
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The signature, weights and operators, as `rushlight inspect --json` prints them."""
+        return cast("dict[str, Any]", json.loads(_native.describe_model(self._loaded)))
+
+    @property
+    def stateful(self) -> bool:
+        """Whether forward() writes buffers, which then last from call to call."""
+        return self._stateful
+
+    def with_new_state(self) -> Model:
+        """A model that shares these weights, and has buffers of its own with the values in the file."""
+        return Model(self._loaded)
+
+    def plan(self, /, *args: object, **kwargs: object) -> dict[str, Any]:
+        """The steps that a call with these arguments would run. Tensors on the meta device will do."""
+        return cast("dict[str, Any]", json.loads(self._runner.plan(self._signature.flatten(args, kwargs))))
+
+    def __repr__(self) -> str:
+        return f"<rushlight.Model {self._signature}>"
+
+
+def load(
+    path: str | bytes | os.PathLike[str] | os.PathLike[bytes],
+    device: str = "cpu",
+    threads: int | None = None,
+    fuse: bool = True,
+) -> Model:
+    """Opens a .pt2 file. It stays mapped: replace it by renaming, never by writing into it.
+
+    `threads` is get_num_threads() by default. Without `fuse`, activations and residuals stay steps of
+    their own.
+    """
+    if threads is not None and threads < 1:
+        raise Error(f"threads must be at least 1, or None for the default, but is {threads}")
+    return Model(_native.load_model(os.fsencode(path), device, threads or 0, fuse))
