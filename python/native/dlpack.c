@@ -150,7 +150,10 @@ static bool import_from_torch(PyObject *producer, const exchange_api *api, impor
     if (!is_neg) return false;
     bool negated = is_neg == Py_True;
     Py_DECREF(is_neg);
-    if (api && !negated) return import_through_api(producer, api, imported);
+    if (api && !negated) {
+        if (import_through_api(producer, api, imported)) return true;
+        PyErr_Clear(); /* __dlpack__ gives the reason without a C++ backtrace */
+    }
 
     PyObject *detached = PyObject_CallMethod(producer, "detach", NULL);
     PyObject *resolved = detached ? PyObject_CallMethod(detached, "resolve_neg", NULL) : NULL;
