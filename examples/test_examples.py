@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch import nn
 
 EXAMPLES = Path(__file__).parent
 PROGRAMS = EXAMPLES.parent / "build" / "examples"
@@ -16,14 +17,14 @@ MODEL = RECOMMENDER / "model.pt2"
 
 
 @pytest.fixture(scope="module")
-def oracle():
+def oracle() -> nn.Module:
     return torch.export.load(MODEL).module()
 
 
 @pytest.mark.parametrize(
     "command", [[PROGRAMS / "run_model"], [sys.executable, EXAMPLES / "run_model.py"]], ids=["c", "python"]
 )
-def test_run_model_prints_the_best_destinations(oracle, command):
+def test_run_model_prints_the_best_destinations(oracle: nn.Module, command: list[Path | str]) -> None:
     output = subprocess.check_output([*command, MODEL], text=True)
     printed = re.findall(r"destination (\d+), probability (\S+)", output)
 
@@ -32,7 +33,7 @@ def test_run_model_prints_the_best_destinations(oracle, command):
     assert [float(probability) for _, probability in printed] == pytest.approx(best.values.tolist(), abs=1e-3)
 
 
-def test_demo_names_the_five_best_destinations(oracle):
+def test_demo_names_the_five_best_destinations(oracle: nn.Module) -> None:
     output = subprocess.check_output([PROGRAMS / "recommender_demo", RECOMMENDER], text=True)
     printed = re.findall(r"(\S+)%  (.+\))(.*)", output)
 

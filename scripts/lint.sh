@@ -26,7 +26,7 @@ run() {
 run clang-format "$clang_format" --dry-run --Werror "${c_files[@]}"
 run ruff-check ruff check .
 run ruff-format ruff format --check .
-run mypy mypy python/rushlight
+run mypy mypy
 run clang-tidy python scripts/run_clang_tidy.py "$1" "${c_files[@]}"
 
 if ((${#failed[@]})); then
