@@ -1,0 +1,24 @@
+"""The zoo's cases by name, so that choosing among them does not import PyTorch."""
+
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    model: str
+    shape: str
+
+    def __str__(self) -> str:
+        return f"{self.model}.{self.shape}"
+
+
+CASES = (
+    Case("dlrm", "b1"),
+    Case("dlrm", "b16"),
+    Case("dlrm", "b256"),
+    Case("refiner", "256"),
+    Case("minilm", "1x16"),
+    Case("minilm", "8x128"),
+    Case("distilgpt2", "1x32"),
+    Case("resnet50", "b1"),
+    Case("vit", "b1"),
+)

@@ -1,0 +1,57 @@
+"""The project's goals for speed and size, judged against a run."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from contenders import CONTENDERS, Eager
+from footprint import Footprint
+from results import CaseResult, megabytes
+
+# The least speed-up for each case: over PyTorch eager, and over the fastest peer.
+SPEED_UPS = {
+    "dlrm.b1": (8, 8),
+    "dlrm.b16": (4, 5),
+    "dlrm.b256": (2, 2.5),
+    "refiner.256": (1, 2),
+    "minilm.1x16": (2.5, 1.3),
+    "minilm.8x128": (1, 1.3),
+    "distilgpt2.1x32": (1, 1.5),
+    "resnet50.b1": (1, 1.25),
+    "vit.b1": (1, 1.3),
+}
+START_UP_SPEED_UP = 20
+MEMORY_PER_WEIGHT_BYTE = 1.25
+MEMORY_ALLOWANCE_BYTES = 64e6
+LIBRARY_BYTES = 5e6
+
+
+class Verdict(NamedTuple):
+    subject: str
+    goal: str
+    measured: str
+    met: bool
+
+
+def _speed_up(subject: str, least: float, measured: float) -> Verdict:
+    return Verdict(subject, f"at least {least}x", f"{measured:.2f}x", measured >= least)
+
+
+def _size(subject: str, most: float, measured: int) -> Verdict:
+    return Verdict(subject, f"at most {megabytes(most)}", megabytes(measured), measured <= most)
+
+
+def judge(results: Sequence[CaseResult], footprint: Footprint | None) -> Iterator[Verdict]:
+    """Leaves out the goals that this run did not measure."""
+    for result in results:
+        if speed_up := result.speed_up(Eager):
+            yield _speed_up(f"{result.case} over eager", SPEED_UPS[str(result.case)][0], speed_up)
+    for result in results:
+        if len(result.outcomes) == len(CONTENDERS) and (speed_up := result.speed_up(result.fastest_peer())):
+            yield _speed_up(f"{result.case} over the fastest peer", SPEED_UPS[str(result.case)][1], speed_up)
+    if footprint:
+        sooner = footprint.pytorch_start_up_seconds / footprint.start_up_seconds
+        yield _speed_up("start-up over torch.export.load", START_UP_SPEED_UP, sooner)
+        for memory in footprint.memory:
+            most = MEMORY_PER_WEIGHT_BYTE * memory.weight_bytes + MEMORY_ALLOWANCE_BYTES
+            yield _size(f"{memory.case} peak memory", most, memory.peak_bytes)
+        yield _size("stripped library", LIBRARY_BYTES, footprint.library_bytes)

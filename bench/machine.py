@@ -1,0 +1,60 @@
+"""What this machine is, and the most that it can do."""
+
+import functools
+import json
+import os
+import platform
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import cache
+
+
+@functools.cache
+def _cpu_field(name: str) -> str:
+    for line in Path("/proc/cpuinfo").read_text().splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() == name:
+            return value.strip()
+    return ""
+
+
+def processor() -> str:
+    name, family, model = map(_cpu_field, ("model name", "cpu family", "model"))
+    return f"{name} (family {family}, model {model})" if name else platform.machine()
+
+
+def fingerprint() -> tuple[str, str]:
+    """What code compiled or tuned for this machine depends on."""
+    return processor(), _cpu_field("flags") or _cpu_field("Features")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def last_level_cache_bytes() -> int:
+    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    return 1024 * max((int(size.read_text().strip().removesuffix("K")) for size in sizes), default=0)
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    flops_per_second: float
+    bytes_per_second: float
+
+    def seconds(self, flops: int, bytes_read: int) -> float:
+        """The least time for this work. What fits in the cache need not come from memory."""
+        from_memory = bytes_read if bytes_read > last_level_cache_bytes() else 0
+        return max(flops / self.flops_per_second, from_memory / self.bytes_per_second)
+
+
+def measure_ceilings(threads: int) -> Ceilings:
+    with tempfile.TemporaryDirectory() as scratch:
+        program = Path(scratch, "ceilings")
+        flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread", "-D_GNU_SOURCE"]
+        compiler = os.environ.get("CC", "cc").split()
+        subprocess.run([*compiler, *flags, cache.SOURCES / "ceilings.c", "-o", program], check=True)
+        return Ceilings(**json.loads(subprocess.check_output([program, str(threads)])))

@@ -1,0 +1,94 @@
+"""A run's results as Markdown that also reads well in a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+import cache
+import machine
+from contenders import CONTENDERS, Eager, Rushlight
+from footprint import START_UP_CASE, Footprint
+from goals import Verdict
+from results import CaseResult, megabytes, milliseconds, three_digits
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
+    """Columns after the first `text_columns` hold numbers, and are aligned right."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    rule = ["-" * (width - 1) + ("-" if i < text_columns else ":") for i, width in enumerate(widths)]
+    lines.insert(1, rule)
+
+    def pad(i: int, cell: str) -> str:
+        return cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i])
+
+    return "\n".join(f"| {' | '.join(pad(i, cell) for i, cell in enumerate(line))} |" for line in lines)
+
+
+def _ratio(speed_up: float | None) -> str:
+    return f"{three_digits(speed_up)}x" if speed_up else "-"
+
+
+def times(results: Sequence[CaseResult]) -> str:
+    kinds = list(results[0].outcomes)
+    rows = [
+        [
+            str(result.case),
+            *(milliseconds(o.seconds) if o.seconds else "fails" for o in result.outcomes.values()),
+            milliseconds(result.ceiling_seconds),
+            _ratio(result.speed_up(Eager)),
+            _ratio(result.speed_up(result.fastest_peer())),
+        ]
+        for result in results
+    ]
+    header = ["Case, ms", *(kind.title for kind in kinds), "Ceiling", "Over eager", "Over fastest peer"]
+    failures = [
+        f"- {outcome.contender.title} fails on {result.case}: `{outcome.failure.replace('`', '')}`"
+        for result in results
+        for outcome in result.outcomes.values()
+        if outcome.failure
+    ]
+    return "\n".join([_table(header, rows), "", *failures]).rstrip()
+
+
+def settings(results: Sequence[CaseResult]) -> str:
+    kinds = [kind for kind in results[0].outcomes if len(kind.settings) > 1]
+    rows = [
+        [str(r.case), *(r.outcomes[kind].contender.setting if r.seconds(kind) else "-" for kind in kinds)]
+        for r in results
+    ]
+    return _table(["Case", *(kind.title for kind in kinds)], rows, text_columns=1 + len(kinds))
+
+
+def footprint(measured: Footprint) -> str:
+    first_result = f"Process start to first result, {START_UP_CASE}"
+    rows = [
+        (f"{first_result}: `rushlight run`", f"{milliseconds(measured.start_up_seconds)} ms"),
+        (f"{first_result}: `torch.export.load`", f"{milliseconds(measured.pytorch_start_up_seconds)} ms"),
+        *(
+            (
+                f"Peak resident memory, {m.case} ({megabytes(m.weight_bytes)} of weights)",
+                megabytes(m.peak_bytes),
+            )
+            for m in measured.memory
+        ),
+        ("`librushlight.so`, stripped", megabytes(measured.library_bytes)),
+    ]
+    return _table(["Measure", "Result"], rows)
+
+
+def set_up(threads: int, ceilings: machine.Ceilings, build: str | None) -> str:
+    """`build` is Rushlight's version and instruction set, if it ran."""
+    packages = sorted({"transformers", *(name for kind in CONTENDERS.values() for name in kind.packages)})
+    rows = [
+        ("Processor", machine.processor()),
+        ("Threads", f"{threads}, on {machine.cores()} logical CPUs"),
+        ("Multiply-add peak", f"{three_digits(ceilings.flops_per_second / 1e9)} GFLOP/s"),
+        ("Memory read bandwidth", f"{three_digits(ceilings.bytes_per_second / 1e9)} GB/s"),
+        *([(Rushlight.title, build)] if build else []),
+        ("Packages", ", ".join(f"{name} {cache.version(name)}" for name in packages)),
+    ]
+    return _table(["Item", "Value"], rows, text_columns=2)
+
+
+def goals(verdicts: Iterable[Verdict]) -> str:
+    rows = [(v.subject, v.goal, v.measured, "met" if v.met else "MISSED") for v in verdicts]
+    return _table(["Subject", "Goal", "Measured", "Verdict"], rows, text_columns=2) if rows else ""

@@ -1,0 +1,78 @@
+"""What a worker does for its contender: load a case, check the output, and time calls."""
+
+import ctypes
+import gc
+import itertools
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import cache
+import exported
+import numpy as np
+from cases import Case
+from contenders import Contender, Runner, Rushlight
+
+MAX_RELATIVE_ERROR = 1e-4
+WARM_UP_SECONDS = 0.05
+TURN_SECONDS = 0.2
+MIN_CALLS_IN_TURN = 2
+
+_loaded: dict[Case, tuple[Runner, Iterator[Sequence[Any]]]] = {}
+
+
+def _keep_freed_memory() -> None:
+    """As MALLOC_MMAP_MAX_=0 with no trimming. Without it, a peer's time in a VM is mostly page faults."""
+    m_trim_threshold, m_mmap_max = -1, -4
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(m_mmap_max, 0)
+    mallopt(m_trim_threshold, -1)
+
+
+def _norm(array: np.ndarray) -> float:
+    return float(np.sqrt(np.square(array, dtype=np.float64).sum()))  # np.linalg would wake BLAS's threads
+
+
+def _check(result: Any, wanted: np.ndarray) -> None:
+    output = np.from_dlpack(result if hasattr(result, "__dlpack__") else result[0])
+    if (output.dtype, output.shape) != (wanted.dtype, wanted.shape):
+        raise ValueError(f"the output is {output.dtype}{output.shape}, not {wanted.dtype}{wanted.shape}")
+    error = _norm(output - wanted) / _norm(wanted)
+    if not error < MAX_RELATIVE_ERROR:
+        raise ValueError(f"the output is wrong: its relative error is {error:.1e}")
+
+
+def convert(contender: Contender, case: Case) -> None:
+    if folder := contender.converted(case):
+        cache.fill(folder, lambda partial: contender.convert(case, partial))
+
+
+def load(contender: Contender, case: Case) -> None:
+    if not isinstance(contender, Rushlight):
+        _keep_freed_memory()
+    runner = contender.load(case)
+    argument_sets = [runner.arguments(arrays) for arrays in exported.input_sets(case)]
+    with runner.context():
+        _check(runner.call(*argument_sets[0]), exported.wanted_output(case))
+    _loaded[case] = runner, itertools.cycle(argument_sets)
+    gc.freeze()  # so that no collection during a turn walks all that loading made
+
+
+def _time_calls(case: Case, seconds: float, min_calls: int) -> list[float]:
+    runner, argument_sets = _loaded[case]
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
+    with runner.context():
+        while len(times) < min_calls or time.perf_counter() < deadline:
+            arguments = next(argument_sets)
+            start = time.perf_counter()
+            runner.call(*arguments)
+            times.append(time.perf_counter() - start)
+    return times
+
+
+def take_turn(case: Case) -> float:
+    """The median seconds of a call, once the threads are awake and the caches are this process's again."""
+    _time_calls(case, WARM_UP_SECONDS, 1)
+    return statistics.median(_time_calls(case, TURN_SECONDS, MIN_CALLS_IN_TURN))
