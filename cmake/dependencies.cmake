@@ -1,0 +1,16 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+function(require_library module debian_package)
+  pkg_check_modules(${module} QUIET IMPORTED_TARGET GLOBAL ${module})
+  if(NOT ${module}_FOUND)
+    message(FATAL_ERROR "${module} was not found. On Debian or Ubuntu: apt-get install ${debian_package}")
+  endif()
+endfunction()
+
+require_library(jansson libjansson-dev)
+require_library(libarchive libarchive-dev)
+require_library(sleef libsleef-dev)
+if(RUSHLIGHT_TESTS)
+  require_library(cmocka libcmocka-dev)
+endif()

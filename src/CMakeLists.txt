@@ -1,0 +1,81 @@
+add_library(rushlight_dependencies INTERFACE)
+target_link_libraries(rushlight_dependencies INTERFACE PkgConfig::jansson PkgConfig::libarchive PkgConfig::sleef
+                                                       Threads::Threads m)
+
+function(add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC rushlight_dependencies)
+  target_compile_options(${name} PRIVATE -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+  set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+  set(object_targets ${object_targets} ${name} PARENT_SCOPE)
+endfunction()
+
+file(GLOB common_sources CONFIGURE_DEPENDS */*.c)
+add_objects(rushlight_common ${common_sources})
+
+# kernels/typed is compiled once for each instruction set and number type.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(isas avx512 avx2 baseline)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(isas neon baseline)
+else()
+  set(isas baseline)
+endif()
+set(RUSHLIGHT_ISAS ${isas} PARENT_SCOPE)
+
+set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+if(RUSHLIGHT_EMULATE_AVX512)
+  set(avx512_flags -Wno-psabi)
+  target_compile_definitions(rushlight_common PRIVATE RUSHLIGHT_EMULATE_AVX512)
+endif()
+
+file(GLOB float_sources CONFIGURE_DEPENDS kernels/typed/*.c)
+set(integer_sources ${float_sources})
+list(FILTER integer_sources EXCLUDE REGEX "/(attention|embedding_bag|normalize)\\.c$")
+
+foreach(isa IN LISTS isas)
+  foreach(type f32 f64 i64)
+    set(name rushlight_${isa}_${type})
+    if(type STREQUAL i64)
+      add_objects(${name} ${integer_sources})
+    else()
+      add_objects(${name} ${float_sources})
+    endif()
+    string(TOUPPER "TARGET_${isa};TYPE_${type}" switches)
+    target_compile_definitions(${name} PRIVATE KERNEL_ISA=${isa} KERNEL_TYPE=${type} ${switches})
+    # Integer tensors wrap round, as PyTorch's do.
+    target_compile_options(${name} PRIVATE ${${isa}_flags} -fwrapv -fno-trapping-math)
+  endforeach()
+endforeach()
+
+# The C tests link this one, to reach inside.
+add_library(rushlight_internal STATIC ${objects})
+target_link_libraries(rushlight_internal PUBLIC rushlight_dependencies)
+target_include_directories(rushlight_internal PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+set_target_properties(rushlight_internal PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# Unloading the library would pull the code from under its worker threads.
+add_library(rushlight SHARED ${objects})
+target_link_options(rushlight PRIVATE LINKER:-z,nodelete)
+set_target_properties(rushlight PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The static library is one object whose internal names are local, so they cannot clash with a program's.
+add_custom_command(
+  OUTPUT rushlight.o
+  COMMAND ${CMAKE_LINKER} -r -o rushlight.o ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden rushlight.o
+  DEPENDS ${objects} ${object_targets}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(rushlight_static STATIC rushlight.o)
+set_target_properties(rushlight_static PROPERTIES OUTPUT_NAME rushlight LINKER_LANGUAGE C)
+
+foreach(library rushlight rushlight_static)
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:rushlight_dependencies>)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                              ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+add_library(rushlight::rushlight ALIAS rushlight)

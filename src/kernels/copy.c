@@ -1,0 +1,131 @@
+/* Strided copies. */
+#include "base/thread_pool.h"
+#include "kernels/movement.h"
+
+#include <string.h>
+
+enum { TRANSPOSE_COLUMNS = 64, BLOCK_BYTES = 16384 };
+
+typedef uint32_t quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+static inline quad zip_low(quad a, quad b) {
+    return (quad){a[0], b[0], a[1], b[1]};
+}
+
+static inline quad zip_high(quad a, quad b) {
+    return (quad){a[2], b[2], a[3], b[3]};
+}
+
+/* Both counts are multiples of 4. */
+static void transpose_words(uint32_t *to, int64_t to_row, const uint32_t *from, int64_t from_column,
+                            int64_t rows, int64_t columns) {
+    for (int64_t r = 0; r < rows; r += 4) {
+        for (int64_t c = 0; c < columns; c += 4) {
+            const uint32_t *in = from + c * from_column + r;
+            quad first = *(const quad *)in;
+            quad second = *(const quad *)(in + from_column);
+            quad third = *(const quad *)(in + 2 * from_column);
+            quad fourth = *(const quad *)(in + 3 * from_column);
+            uint32_t *out = to + r * to_row + c;
+            *(quad *)out = zip_low(zip_low(first, third), zip_low(second, fourth));
+            *(quad *)(out + to_row) = zip_high(zip_low(first, third), zip_low(second, fourth));
+            *(quad *)(out + 2 * to_row) = zip_low(zip_high(first, third), zip_high(second, fourth));
+            *(quad *)(out + 3 * to_row) = zip_high(zip_high(first, third), zip_high(second, fourth));
+        }
+    }
+}
+
+ALWAYS_INLINE void copy_elements(int64_t size, char *restrict to, steps to_steps, const char *restrict from,
+                                 steps from_steps, int64_t rows, int64_t columns) {
+    for (int64_t r = 0; r < rows; r++) {
+        char *out = to + r * to_steps.row * size;
+        const char *in = from + r * from_steps.row * size;
+        if (to_steps.column == 1 && from_steps.column == 0) {
+            for (int64_t c = 0; c < columns; c++)
+                memcpy(out + c * size, in, (size_t)size);
+        } else {
+            for (int64_t c = 0; c < columns; c++)
+                memcpy(out + c * to_steps.column * size, in + c * from_steps.column * size, (size_t)size);
+        }
+    }
+}
+
+static void copy_words(uint32_t *to, steps to_steps, const uint32_t *from, steps from_steps, int64_t rows,
+                       int64_t columns) {
+    bool transposes = to_steps.column == 1 && from_steps.row == 1 && from_steps.column != 0;
+    int64_t done_rows = transposes && columns >= 4 ? rows / 4 * 4 : 0;
+    int64_t done_columns = columns / 4 * 4;
+    if (done_rows > 0) {
+        transpose_words(to, to_steps.row, from, from_steps.column, done_rows, done_columns);
+        copy_elements(4, (char *)(to + done_columns), to_steps,
+                      (const char *)(from + done_columns * from_steps.column), from_steps,
+                      columns > done_columns ? done_rows : 0, columns - done_columns);
+    }
+    copy_elements(4, (char *)(to + done_rows * to_steps.row), to_steps,
+                  (const char *)(from + done_rows * from_steps.row), from_steps, rows - done_rows, columns);
+}
+
+void copy_block(int64_t element_size, void *to, steps to_steps, const void *from, steps from_steps,
+                int64_t rows, int64_t columns) {
+    if (to_steps.column == 1 && from_steps.column == 1 && columns > 3) {
+        for (int64_t r = 0; r < rows; r++) {
+            memcpy((char *)to + r * to_steps.row * element_size,
+                   (const char *)from + r * from_steps.row * element_size, (size_t)(columns * element_size));
+        }
+        return;
+    }
+    switch (element_size) {
+    case 1: copy_elements(1, to, to_steps, from, from_steps, rows, columns); break;
+    case 2: copy_elements(2, to, to_steps, from, from_steps, rows, columns); break;
+    case 4: copy_words(to, to_steps, from, from_steps, rows, columns); break;
+    default: copy_elements(8, to, to_steps, from, from_steps, rows, columns); break;
+    }
+}
+
+static void swap_loops(loop_nest *nest, int a, int b) {
+    loop_nest old = *nest;
+    nest->sizes[a] = old.sizes[b];
+    nest->sizes[b] = old.sizes[a];
+    memcpy(nest->strides[a], old.strides[b], sizeof old.strides[b]);
+    memcpy(nest->strides[b], old.strides[a], sizeof old.strides[a]);
+}
+
+copy_parameters plan_copy(const tensor *to, const tensor *from) {
+    loop_nest nest = nest_in_memory_order((tensor[]){*to, *from}, 2);
+    int64_t size = dtype_size(to->dtype);
+    int64_t max_columns = BLOCK_BYTES / size;
+    /* Where the source runs along another loop, that loop becomes the rows of small square blocks. */
+    for (int d = 1; d < nest.rank && nest.strides[0][1] > 1; d++) {
+        if (nest.strides[d][1] != 1) continue;
+        swap_loops(&nest, 1, d);
+        if (nest.sizes[1] >= TRANSPOSE_COLUMNS / 4) max_columns = TRANSPOSE_COLUMNS;
+        if (nest.sizes[1] < TRANSPOSE_COLUMNS / 4) max_columns /= TRANSPOSE_COLUMNS / 4;
+        break;
+    }
+    /* A very short inner loop costs more than writing with a stride. */
+    if (nest.sizes[0] < 4 && nest.sizes[1] > nest.sizes[0]) {
+        swap_loops(&nest, 0, 1);
+        max_columns = BLOCK_BYTES / size / 4;
+    }
+    return (copy_parameters){tile_nest(&nest, max_columns, BLOCK_BYTES / size, 1), size};
+}
+
+static void copy_task(const void *context, int64_t task, int thread) {
+    (void)thread;
+    const kernel_job *job = context;
+    const copy_parameters *p = job->parameters;
+    for (int64_t i = task_begin(&p->tiles.blocks, task); i < task_end(&p->tiles.blocks, task); i++) {
+        block b = tiling_block(&p->tiles, i);
+        copy_block(p->element_size, (char *)job->io->outputs[0] + b.offsets[0] * p->element_size,
+                   block_steps(&p->tiles, 0), (const char *)job->io->inputs[0] + b.offsets[1] * p->element_size,
+                   block_steps(&p->tiles, 1), b.rows, b.columns);
+    }
+}
+
+static rush_status copy(const void *parameters, const kernel_io *io) {
+    const copy_parameters *p = parameters;
+    parallel_for(io->threads, p->tiles.blocks.tasks, copy_task, &(kernel_job){p, io});
+    return RUSH_OK;
+}
+
+const kernel copy_kernel = {"copy", copy};

@@ -1,0 +1,47 @@
+/* What every kernel has in common. A kernel is a function of fixed parameters and raw pointers. Its
+ * operands are already validated, so it fails only on data. */
+#ifndef RUSH_KERNELS_KERNEL_H
+#define RUSH_KERNELS_KERNEL_H
+
+#include "kernels/loop_nest.h"
+
+#define MAX_KERNEL_INPUTS 4
+#define MAX_KERNEL_OUTPUTS 2
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Absent operands are NULL, and so is a second output that nobody reads. */
+typedef struct kernel_io {
+    const void *inputs[MAX_KERNEL_INPUTS];
+    void *outputs[MAX_KERNEL_OUTPUTS];
+    void *workspace;
+    int threads;
+} kernel_io;
+
+typedef rush_status kernel_function(const void *parameters, const kernel_io *io);
+
+/* What a kernel passes to its tasks. A task that meets bad data sets `failed`. */
+typedef struct kernel_job {
+    const void *parameters;
+    const kernel_io *io;
+    atomic_bool *failed;
+} kernel_job;
+
+typedef struct kernel {
+    const char *name;
+    kernel_function *run;
+} kernel;
+
+/* The kernels in typed/, built for one instruction set and one of float32, float64 and int64. Those that
+ * make no sense for integers are absent from the int64 set. */
+typedef struct kernel_set {
+    int lanes;
+    int tile_rows, panel_columns; /* the matmul's register tile */
+    kernel pointwise, arange, cumsum, reduce, matmul, pack, depthwise, pool;
+    kernel attention, softmax, layer_norm, embedding_bag;
+} kernel_set;
+
+/* For the type that `dtype` is computed in. The caller has seen isa_chosen succeed. */
+const kernel_set *kernels_for(rush_dtype dtype);
+
+#endif

@@ -1,0 +1,62 @@
+/* Kernels that move elements without computing on them. */
+#ifndef RUSH_KERNELS_MOVEMENT_H
+#define RUSH_KERNELS_MOVEMENT_H
+
+#include "kernels/kernel.h"
+
+void copy_block(int64_t element_size, void *to, steps to_steps, const void *from, steps from_steps,
+                int64_t rows, int64_t columns);
+
+/* outputs[0] = inputs[0]. */
+typedef struct copy_parameters {
+    tiling tiles;
+    int64_t element_size;
+} copy_parameters;
+
+/* The two have equal sizes and one dtype. */
+copy_parameters plan_copy(const tensor *to, const tensor *from);
+extern const kernel copy_kernel;
+
+#define MAX_TAKE_OFFSETS (MAX_KERNEL_INPUTS - 1)
+
+/* outputs[0] = inputs[0], read at the further offset inputs[1] + inputs[2] + inputs[3] (int64). */
+typedef struct take_parameters {
+    tiling tiles;
+    int64_t element_size;
+    int64_t run_bytes; /* what one iteration moves */
+} take_parameters;
+
+/* Operands are the output, the source and the offsets, all expanded to the output's sizes. */
+take_parameters plan_take(const tensor *operands, int count);
+extern const kernel take_kernel;
+
+/* Checks contiguous int32 or int64 indices into one axis, and turns them into offsets for take. */
+typedef struct offsets_parameters {
+    tensor indices; /* for its sizes and dtype */
+    int64_t size, stride;
+    int dim; /* named in messages; -1 for the rows of an embedding table */
+    bool negative_counts_back;
+} offsets_parameters;
+
+extern const kernel offsets_kernel;
+
+/* Sets the message for a bad index at a flat position, and gives the status. */
+rush_status refuse_index(const offsets_parameters *axis, int64_t position, int64_t index);
+
+static inline int64_t read_index(const void *indices, rush_dtype dtype, int64_t position) {
+    return dtype == RUSH_INT32 ? ((const int32_t *)indices)[position] : ((const int64_t *)indices)[position];
+}
+
+typedef enum axis_rule { AXIS_REPLICATE, AXIS_REFLECT, AXIS_CIRCULAR, AXIS_NEAREST, AXIS_NEAREST_EXACT } axis_rule;
+
+/* For take: where each cell of a padded or resized axis comes from. It has no inputs. */
+typedef struct axis_parameters {
+    axis_rule rule;
+    int64_t size, stride, output_size;
+    int64_t low, high; /* padding */
+    float scale;       /* source cells for each output cell */
+} axis_parameters;
+
+extern const kernel axis_kernel;
+
+#endif

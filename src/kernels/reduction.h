@@ -1,0 +1,67 @@
+/* Parameters of the kernels that combine elements along an axis or over a window. */
+#ifndef RUSH_KERNELS_REDUCTION_H
+#define RUSH_KERNELS_REDUCTION_H
+
+#include "kernels/movement.h"
+
+typedef enum reduction {
+    REDUCE_SUM,
+    REDUCE_MAX,
+    REDUCE_MIN,
+    REDUCE_SQUARES, /* of the distances from inputs[1], [outer, inner], or from 0 if it is absent */
+} reduction;
+
+/* Contiguous [outer, length, inner] to [outer, ceil(length / chunk), inner]. Cumsum keeps the shape. */
+typedef struct reduce_parameters {
+    reduction kind;
+    int64_t outer, length, inner, chunk;
+    int64_t divisor; /* for a mean; otherwise 1 */
+} reduce_parameters;
+
+/* Softmax and layer norm of contiguous rows. Layer norm's further inputs are the weight and the bias. */
+typedef struct row_parameters {
+    int64_t rows, length;
+    bool logarithm;
+    double epsilon;
+} row_parameters;
+
+typedef struct pool_axis {
+    int64_t size, step, output_size;
+    int64_t window, stride, padding, dilation; /* a window of 0 is adaptive */
+} pool_axis;
+
+/* Channels are innermost, and the outputs are dense. A maximum's second output is its int64 index. */
+typedef struct pool_parameters {
+    bool average;
+    int64_t batch, batch_step, channels;
+    pool_axis height, width;
+} pool_parameters;
+
+typedef enum bag_mode { BAG_SUM, BAG_MEAN, BAG_MAX } bag_mode; /* ATen's numbers */
+
+enum { BAG_INDICES, BAG_OFFSETS, BAG_TABLE, BAG_WEIGHTS }; /* the inputs; all but the table are contiguous */
+
+/* The second output, for BAG_MAX only, is the int64 row that each maximum came from. */
+typedef struct bag_parameters {
+    offsets_parameters rows;
+    bag_mode mode;
+    rush_dtype table_dtype, offsets_dtype;
+    int64_t width, column_step;
+    int64_t bags, offset_count;
+    int64_t padding_row; /* skipped; -1 for none */
+    task_split split;
+} bag_parameters;
+
+RUSH_MUST_USE rush_status check_bag_offsets(const bag_parameters *p, const void *offsets);
+/* Sets the message that names the first index outside the table, and its bag. */
+rush_status refuse_first_bad_row(const bag_parameters *p, const kernel_io *io);
+
+/* Where a bag starts among the indices; for `bags`, where the last one ends. */
+static inline int64_t bag_start(const bag_parameters *p, const void *offsets, int64_t bag) {
+    return bag < p->offset_count ? read_index(offsets, p->offsets_dtype, bag) : p->rows.indices.sizes[0];
+}
+
+/* Two int64 results that only training reads: each index's bag, and each bag's size. */
+extern const kernel bag_of_index_kernel, bag_size_kernel;
+
+#endif

@@ -1,0 +1,21 @@
+#include "kernels/typed/typed.h"
+
+const kernel_set VARIANT(kernels) = {
+    .lanes = LANES,
+    .tile_rows = TILE_ROWS,
+    .panel_columns = PANEL_COLUMNS,
+    .pointwise = {"pointwise", VARIANT(pointwise)},
+    .arange = {"arange", VARIANT(arange)},
+    .cumsum = {"cumsum", VARIANT(cumsum)},
+    .reduce = {"reduce", VARIANT(reduce)},
+    .matmul = {"matmul", VARIANT(matmul)},
+    .pack = {"pack", VARIANT(pack)},
+    .depthwise = {"depthwise", VARIANT(depthwise)},
+    .pool = {"pool", VARIANT(pool)},
+#ifndef TYPE_I64
+    .attention = {"attention", VARIANT(attention)},
+    .softmax = {"softmax", VARIANT(softmax)},
+    .layer_norm = {"layer norm", VARIANT(layer_norm)},
+    .embedding_bag = {"embedding bag", VARIANT(embedding_bag)},
+#endif
+};

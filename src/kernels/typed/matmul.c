@@ -1,0 +1,223 @@
+/* The loops round the register tile, and the packing of B. */
+#include "kernels/typed/typed.h"
+
+enum { MAX_RUNS = 64 };
+
+/* One block of C, and the part of the depth that is being added to it. */
+typedef struct block_work {
+    const matmul_parameters *p;
+    const number *a, *b, *bias, *residual; /* for this batch; the residual and c start at the block's rows */
+    number *c;
+    int64_t rows, first_column, end_column;
+    int64_t row_offsets[MAX_BLOCK_ROWS];
+    int64_t depth_begin, depth_end, run_count;
+    depth_run runs[MAX_RUNS];
+} block_work;
+
+static int64_t full_depth(const matmul_parameters *p) {
+    return p->taps.count * p->tap_depth;
+}
+
+static void pack_panel(number *to, const number *from, steps layout, int64_t depth, int64_t columns) {
+    if (columns < PANEL_COLUMNS) memset(to, 0, (size_t)(depth * PANEL_COLUMNS) * sizeof(number));
+    if (layout.column != 1 || columns < PANEL_COLUMNS) {
+        copy_block(sizeof(number), to, (steps){PANEL_COLUMNS, 1}, from, layout, depth, columns);
+        return;
+    }
+    for (int64_t k = 0; k < depth; k++)
+        memcpy(to + k * PANEL_COLUMNS, from + k * layout.row, PANEL_COLUMNS * sizeof(number));
+}
+
+/* Moves on to the next part of the depth, and lists where it lies in a row of A. */
+static void next_depth_block(block_work *w) {
+    const matmul_parameters *p = w->p;
+    w->depth_begin = w->depth_end;
+    int64_t limit = min64(w->depth_begin + p->block_depth, full_depth(p));
+    for (w->run_count = 0; w->depth_end < limit && w->run_count < MAX_RUNS; w->run_count++) {
+        int64_t tap = p->taps.count == 1 ? 0 : w->depth_end / p->tap_depth;
+        int64_t within = w->depth_end - tap * p->tap_depth;
+        int64_t offset[MAX_NEST_OPERANDS] = {within * p->a_step};
+        nest_locate(&p->taps, 0, tap, offset);
+        w->runs[w->run_count] = (depth_run){offset[0], min64(p->tap_depth - within, limit - w->depth_end)};
+        w->depth_end += w->runs[w->run_count].length;
+    }
+}
+
+static void copy_rows(number *to, int64_t to_step, const number *from, int64_t from_step, int64_t rows,
+                      int64_t columns) {
+    for (int64_t r = 0; r < rows; r++) {
+        for (int64_t j = 0; j < columns; j += LANES)
+            v_store(to + r * to_step + j, v_load_upto(from + r * from_step + j, columns - j));
+    }
+}
+
+/* A tile that ends inside a vector works on padded copies. */
+static void multiply_ragged_tile(const tile *original, int64_t rows, int64_t columns) {
+    number sums[TILE_ROWS * PANEL_COLUMNS];
+    number residual[TILE_ROWS * PANEL_COLUMNS];
+    tile t = *original;
+    t.c = sums;
+    t.c_step = t.start_step = PANEL_COLUMNS;
+    if (original->start) {
+        copy_rows(sums, PANEL_COLUMNS, original->start, original->start_step, rows, columns);
+        t.start = sums;
+    }
+    if (original->residual) {
+        copy_rows(residual, PANEL_COLUMNS, original->residual, original->c_step, rows, columns);
+        t.residual = residual;
+    }
+    VARIANT(tiles)[rows - 1][columns / LANES](&t);
+    for (int64_t r = 0; r < rows; r++) {
+        for (int64_t j = 0; j < columns; j += LANES)
+            v_store_upto(original->c + r * original->c_step + j, v_load(sums + r * PANEL_COLUMNS + j), columns - j);
+    }
+}
+
+/* `t` already names A's depth, B's panel and what to prefetch. */
+ALWAYS_INLINE void multiply_at(const block_work *w, tile *t, int64_t row, int64_t rows, int64_t column) {
+    int64_t columns = min64(PANEL_COLUMNS, w->end_column - column);
+    int64_t at = row * t->c_step + column;
+    bool last = w->depth_end == full_depth(w->p);
+    t->row_offsets = w->row_offsets + row;
+    t->c = w->c + at;
+    t->start = w->depth_begin > 0 ? t->c : w->bias ? w->bias + column : NULL;
+    t->residual = last && w->residual ? w->residual + at : NULL;
+    if (columns % LANES == 0)
+        VARIANT(tiles)[rows - 1][columns / LANES - 1](t);
+    else
+        multiply_ragged_tile(t, rows, columns);
+}
+
+static const number *packed_panel(const block_work *w, int64_t column, int64_t depth) {
+    return w->b + column * full_depth(w->p) + depth * PANEL_COLUMNS;
+}
+
+/* The panel after this one: across the block, then down the depth, then in the block to the right. */
+static const number *following_panel(const block_work *w, int64_t column) {
+    if (column + PANEL_COLUMNS < w->end_column) return packed_panel(w, column + PANEL_COLUMNS, w->depth_begin);
+    if (w->depth_end < full_depth(w->p)) return packed_panel(w, w->first_column, w->depth_end);
+    return packed_panel(w, column + PANEL_COLUMNS < w->p->n ? column + PANEL_COLUMNS : 0, 0);
+}
+
+/* B comes from memory, so the tiles that use one panel prefetch the next between them. */
+static void multiply_by_panels(const block_work *w, tile *t) {
+    const matmul_parameters *p = w->p;
+    alignas(CACHE_LINE) number panel[MAX_UNPACKED_DEPTH * PANEL_COLUMNS];
+    int64_t depth = w->depth_end - w->depth_begin;
+    int64_t share = ceil_div(PANEL_COLUMNS * (int64_t)sizeof(number), ceil_div(w->rows, TILE_ROWS));
+    t->prefetch_step = p->b_is_packed ? share : 0;
+    for (int64_t column = w->first_column; column < w->end_column; column += PANEL_COLUMNS) {
+        t->b = p->b_is_packed ? packed_panel(w, column, w->depth_begin) : panel;
+        t->prefetch = (const char *)(p->b_is_packed ? following_panel(w, column) : panel);
+        if (!p->b_is_packed) {
+            pack_panel(panel, w->b + w->depth_begin * p->b_steps.row + column * p->b_steps.column, p->b_steps,
+                       depth, min64(PANEL_COLUMNS, w->end_column - column));
+        }
+        for (int64_t row = 0, rows = 0; row < w->rows; row += rows) {
+            rows = rows_in_tile(w->rows - row);
+            multiply_at(w, t, row, rows, column);
+            t->prefetch += depth * t->prefetch_step;
+        }
+    }
+    t->b = NULL;
+    t->prefetch = NULL;
+}
+
+/* B is in cache, so A and C are streamed in order. */
+static void multiply_by_rows(const block_work *w, tile *t) {
+    t->prefetch = (const char *)w->b;
+    for (int64_t row = 0, rows = 0; row < w->rows; row += rows) {
+        rows = rows_in_tile(w->rows - row);
+        for (int64_t column = w->first_column; column < w->end_column; column += PANEL_COLUMNS) {
+            t->b = packed_panel(w, column, w->depth_begin);
+            multiply_at(w, t, row, rows, column);
+        }
+    }
+}
+
+/* Where part `index` of `parts` begins, when `total` is dealt out in whole units. */
+static int64_t part_begin(int64_t total, int64_t unit, int64_t parts, int64_t index) {
+    int64_t units = ceil_div(total, unit);
+    return min64((units / parts * index + min64(index, units % parts)) * unit, total);
+}
+
+static void locate_block(block_work *w, const kernel_io *io, int64_t index) {
+    const matmul_parameters *p = w->p;
+    int64_t column_block = index % p->column_blocks;
+    int64_t row_block = index / p->column_blocks % p->row_blocks;
+    int64_t batch[MAX_NEST_OPERANDS] = {0};
+    nest_locate(&p->batches, 0, index / p->column_blocks / p->row_blocks, batch);
+    int64_t first_row = part_begin(p->rows.count, TILE_ROWS, p->row_blocks, row_block);
+    int64_t c_offset = batch[BATCH_C] + first_row * p->c_row_step;
+    w->rows = part_begin(p->rows.count, TILE_ROWS, p->row_blocks, row_block + 1) - first_row;
+    w->first_column = part_begin(p->n, PANEL_COLUMNS, p->column_blocks, column_block);
+    w->end_column = part_begin(p->n, PANEL_COLUMNS, p->column_blocks, column_block + 1);
+    w->a = (const number *)io->inputs[MATMUL_A] + batch[BATCH_A];
+    w->b = (const number *)io->inputs[MATMUL_B] + batch[BATCH_B];
+    w->bias = io->inputs[MATMUL_BIAS] ? (const number *)io->inputs[MATMUL_BIAS] + batch[BATCH_BIAS] : NULL;
+    w->residual = io->inputs[MATMUL_RESIDUAL] ? (const number *)io->inputs[MATMUL_RESIDUAL] + c_offset : NULL;
+    w->c = (number *)io->outputs[0] + c_offset;
+    w->depth_end = 0;
+    nest_list_offsets(&p->rows, first_row, w->rows, w->row_offsets);
+}
+
+static void multiply_block(block_work *w) {
+    const matmul_parameters *p = w->p;
+    tile t = {.a = w->a, .runs = w->runs, .a_step = p->a_step, .c_step = p->c_row_step};
+    do {
+        next_depth_block(w);
+        t.run_count = w->run_count;
+        t.start_step = w->depth_begin > 0 ? p->c_row_step : 0;
+        t.relu = p->activation == FN_relu && w->depth_end == full_depth(p);
+        if (p->rows_outermost)
+            multiply_by_rows(w, &t);
+        else
+            multiply_by_panels(w, &t);
+    } while (w->depth_end < full_depth(p));
+
+    /* Other activations need more registers than a tile leaves, so they run while the block is in cache. */
+    if (p->activation == FN_convert || p->activation == FN_relu) return;
+    int64_t columns = w->end_column - w->first_column;
+    int64_t rows_at_once = columns == p->c_row_step ? w->rows : 1;
+    for (int64_t row = 0; row < w->rows; row += rows_at_once)
+        VARIANT(activate)(p->activation, w->c + row * p->c_row_step + w->first_column, rows_at_once * columns);
+}
+
+static void matmul_task(const void *context, int64_t task, int thread) {
+    (void)thread;
+    const kernel_job *job = context;
+    block_work w;
+    w.p = job->parameters;
+    for (int64_t index = task_begin(&w.p->blocks, task); index < task_end(&w.p->blocks, task); index++) {
+        locate_block(&w, job->io, index);
+        multiply_block(&w);
+    }
+}
+
+rush_status VARIANT(matmul)(const void *parameters, const kernel_io *io) {
+    const matmul_parameters *p = parameters;
+    parallel_for(io->threads, p->blocks.tasks, matmul_task, &(kernel_job){p, io});
+    return RUSH_OK;
+}
+
+static void pack_task(const void *context, int64_t task, int thread) {
+    (void)thread;
+    const kernel_job *job = context;
+    const pack_parameters *p = job->parameters;
+    int64_t panels = ceil_div(p->n, PANEL_COLUMNS);
+    int64_t column = task % panels * PANEL_COLUMNS;
+    const number *from = (const number *)job->io->inputs[0] + task / panels * p->batch_step;
+    number *to = (number *)job->io->outputs[0] + task * p->depth.count * PANEL_COLUMNS;
+    for (int64_t k = 0; k < p->depth.count; k += p->depth.sizes[0]) {
+        int64_t offset[MAX_NEST_OPERANDS] = {column * p->column_step};
+        nest_locate(&p->depth, 0, k, offset);
+        pack_panel(to + k * PANEL_COLUMNS, from + offset[0], (steps){p->depth.strides[0][0], p->column_step},
+                   p->depth.sizes[0], min64(PANEL_COLUMNS, p->n - column));
+    }
+}
+
+rush_status VARIANT(pack)(const void *parameters, const kernel_io *io) {
+    const pack_parameters *p = parameters;
+    parallel_for(io->threads, p->batches * ceil_div(p->n, PANEL_COLUMNS), pack_task, &(kernel_job){p, io});
+    return RUSH_OK;
+}

@@ -1,0 +1,284 @@
+/* Maths on vectors. The hot float32 functions are our own polynomials, fitted for the least maximum error;
+ * the rest are SLEEF's, or libm's in the portable build. */
+#ifndef RUSH_KERNELS_TYPED_VECTOR_MATH_H
+#define RUSH_KERNELS_TYPED_VECTOR_MATH_H
+
+#include "kernels/typed/vector.h"
+
+/* 1 where the mask is set, and 0 elsewhere. */
+ALWAYS_INLINE vec v_truth(ivec mask) {
+    return (vec)(mask & (ivec)splat(1));
+}
+
+ALWAYS_INLINE ivec v_is_nan(vec a) {
+    return a != a; /* NOLINT(misc-redundant-expression): only NaN differs from itself */
+}
+
+/* These two pass on a NaN from either side. */
+
+ALWAYS_INLINE vec v_maximum(vec a, vec b) {
+    return v_select(v_is_nan(b), b, v_max(b, a));
+}
+
+ALWAYS_INLINE vec v_minimum(vec a, vec b) {
+    return v_select(v_is_nan(b), b, v_min(b, a));
+}
+
+/* Adds the lanes by halves. */
+ALWAYS_INLINE number v_sum_lanes(vec a) {
+    UNROLL
+    for (int64_t width = LANES / 2; width > 0; width /= 2) {
+        UNROLL
+        for (int64_t i = 0; i < width; i++)
+            a[i] += a[i + width];
+    }
+    return a[0];
+}
+
+#ifdef TYPE_I64
+
+ALWAYS_INLINE vec v_abs(vec a) {
+    return v_max(a, -a);
+}
+
+typedef double double_vec __attribute__((vector_size(VECTOR_BYTES)));
+
+ALWAYS_INLINE bool v_all_zero(vec a) {
+    number any = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        any |= a[i];
+    return any == 0;
+}
+
+/* No vector unit divides integers, but for 32-bit values a double's quotient is exact once floored. Adding
+ * 1.5 * 2^52 converts between the two types. The kernel has refused zero divisors; only spare lanes have them. */
+ALWAYS_INLINE vec v_div_floor(vec a, vec b) {
+    const double shift = 0x1.8p52;
+    const vec shift_bits = (vec)(shift - (double_vec){0});
+    b = v_select(b == 0, splat(1), b);
+    if (v_all_zero(((a + INT32_MAX) | (b + INT32_MAX)) & ~(number)UINT32_MAX)) {
+        double_vec quotient = ((double_vec)(a + shift_bits) - shift) / ((double_vec)(b + shift_bits) - shift);
+        double_vec nearest = quotient + shift;
+        return (vec)nearest - shift_bits + (vec)(nearest - shift > quotient);
+    }
+    for (int i = 0; i < LANES; i++)
+        a[i] = floor_div(a[i], b[i]);
+    return a;
+}
+
+ALWAYS_INLINE vec v_div_trunc(vec a, vec b) {
+    vec floored = v_div_floor(a, b);
+    return floored - (vec)((floored < 0) & (floored * b != a));
+}
+
+ALWAYS_INLINE vec v_pow(vec a, vec b) {
+    vec power = splat(1);
+    /* A negative power is 0 unless the base is 1 or -1, where only its parity matters. */
+    ivec vanishes = (b < 0) & (v_abs(a) != 1);
+    for (b = v_select(b < 0, b & 1, b); !v_all_zero(b); b >>= 1, a *= a)
+        power = v_select((b & 1) != 0, power * a, power);
+    return power & ~vanishes;
+}
+
+#else
+
+#ifdef SLEEF
+#include <sleef.h>
+#define LIBRARY_UNARY(wrapper, name) \
+    static inline vec wrapper(vec a) { return SLEEF(name, u10)(a); }
+static inline vec v_pow(vec a, vec b) {
+    return SLEEF(pow, u10)(a, b);
+}
+#else
+#define LIBRARY_UNARY(wrapper, name)              \
+    static inline vec wrapper(vec a) {            \
+        for (int i = 0; i < LANES; i++)           \
+            a[i] = BY_WIDTH(name##f, name)(a[i]); \
+        return a;                                 \
+    }
+static inline vec v_pow(vec a, vec b) {
+    for (int i = 0; i < LANES; i++)
+        a[i] = BY_WIDTH(powf, pow)(a[i], b[i]);
+    return a;
+}
+#endif
+
+LIBRARY_UNARY(v_sin, sin)
+LIBRARY_UNARY(v_cos, cos)
+
+#define SIGN_BITS ((ivec)splat((number)-0.0))
+
+ALWAYS_INLINE vec v_abs(vec a) {
+    return (vec)((ivec)a & ~SIGN_BITS);
+}
+
+ALWAYS_INLINE vec v_copysign(vec magnitude, vec sign) {
+    return (vec)((ivec)v_abs(magnitude) | ((ivec)sign & SIGN_BITS));
+}
+
+/* From here up, every number is an integer. */
+#define NO_FRACTION BY_WIDTH(0x1p23F, 0x1p52)
+
+ALWAYS_INLINE vec v_trunc(vec a) {
+    vec size = v_abs(a);
+    vec nearest = (size + NO_FRACTION) - NO_FRACTION;
+    return v_select(size < NO_FRACTION, v_copysign(nearest - v_truth(nearest > size), a), a);
+}
+
+ALWAYS_INLINE vec v_floor(vec a) {
+    vec whole = v_trunc(a);
+    return whole - v_truth(whole > a);
+}
+
+ALWAYS_INLINE vec v_div_trunc(vec a, vec b) {
+    return v_trunc(a / b);
+}
+
+/* Python's //, which starts from the exact remainder: 1.0 // 0.1 is 9, though 1.0 / 0.1 rounds to 10. */
+static inline number exact_div_floor(number a, number b) {
+    if (b == 0) return a / b;
+    number remainder = BY_WIDTH(fmodf, fmod)(a, b);
+    number quotient = (a - remainder) / b - (number)(remainder != 0 && (b < 0) != (remainder < 0));
+    if (quotient == 0) return BY_WIDTH(copysignf, copysign)(0, a / b);
+    number floored = BY_WIDTH(floorf, floor)(quotient);
+    return floored + (number)(quotient - floored > (number)0.5);
+}
+
+/* Rounding a quotient can cross an integer only by landing on it, so any other floors to the right answer. */
+ALWAYS_INLINE vec v_div_floor(vec a, vec b) {
+    vec quotient = a / b;
+    vec floored = v_floor(quotient);
+    ivec certain = (floored < quotient) & (v_abs(quotient) < NO_FRACTION / 8);
+    for (int i = 0; i < LANES; i++) {
+        if (!certain[i]) floored[i] = exact_div_floor(a[i], b[i]);
+    }
+    return floored;
+}
+
+#ifdef TYPE_F64
+
+LIBRARY_UNARY(v_exp, exp)
+LIBRARY_UNARY(v_exp_nonpositive, exp)
+LIBRARY_UNARY(v_log, log)
+LIBRARY_UNARY(v_log1p, log1p)
+LIBRARY_UNARY(v_tanh, tanh)
+LIBRARY_UNARY(v_erf, erf)
+
+static inline vec v_normal_cdf(vec a) {
+    return 0.5 * (1 + v_erf(a * M_SQRT1_2));
+}
+
+#else
+
+/* Coefficients run from the highest power down. */
+ALWAYS_INLINE vec polynomial(vec x, const float *coefficients, size_t count) {
+    vec sum = splat(coefficients[0]);
+    UNROLL
+    for (size_t i = 1; i < count; i++)
+        sum = v_fma(sum, x, splat(coefficients[i]));
+    return sum;
+}
+
+/* ln 2 in two parts, the first so short that multiplying by an exponent is exact. */
+#define LN2_HIGH 0x1.63p-1F
+#define LN2_LOW (-0x1.bd0106p-13F)
+#define MANTISSA_BITS 23
+#define EXPONENT_BIAS 127
+
+/* e^x is the result times 2^exponent. */
+ALWAYS_INLINE vec exp_mantissa(vec x, ivec *exponent) {
+    static const float series[] = {1.381461309e-03F, 8.368709832e-03F, 4.166838736e-02F, 1.666652069e-01F,
+                                   4.999999345e-01F, 1.0F,             1.0F};
+    const vec rounder = splat(0x1.8p23F);
+    vec shifted = v_fma(x, splat((float)M_LOG2E), rounder);
+    vec whole = shifted - rounder;
+    *exponent = (ivec)shifted - (ivec)rounder;
+    vec rest = v_fma(whole, splat(-LN2_LOW), v_fma(whole, splat(-LN2_HIGH), x));
+    return polynomial(rest, series, COUNT_OF(series));
+}
+
+ALWAYS_INLINE vec power_of_two(ivec exponent) {
+    return (vec)((exponent + EXPONENT_BIAS) * (1 << MANTISSA_BITS));
+}
+
+ALWAYS_INLINE vec v_exp(vec x) {
+    ivec exponent;
+    vec mantissa = exp_mantissa(v_min(splat(89), v_max(splat(-105), x)), &exponent);
+    /* Scaling in two halves reaches both infinity and the subnormals. */
+    return mantissa * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+}
+
+/* For x <= 0. What would be subnormal is 0, which spares the slow path that some CPUs take. */
+ALWAYS_INLINE vec v_exp_nonpositive(vec x) {
+    ivec exponent;
+    vec mantissa = exp_mantissa(v_max(splat(-87), x), &exponent);
+    return (vec)((ivec)(mantissa * power_of_two(exponent)) & ~(x < -87));
+}
+
+ALWAYS_INLINE vec v_log(vec x) {
+    static const float series[] = {-7.634496527e-02F, 1.276157704e-01F,  -1.316018240e-01F,
+                                   1.420175800e-01F,  -1.662335734e-01F, 2.000122688e-01F,
+                                   -2.500082103e-01F, 3.333333171e-01F,  -0.5F};
+    ivec subnormal = x < 0x1p-126F;
+    ivec bits = (ivec)v_select(subnormal, x * 0x1p23F, x);
+    ivec exponent = (bits - (ivec)splat((float)M_SQRT1_2)) >> MANTISSA_BITS;
+    vec f = (vec)(bits - exponent * (1 << MANTISSA_BITS)) - 1;
+    vec whole = __builtin_convertvector(exponent - (subnormal & MANTISSA_BITS), vec);
+    vec small = v_fma(f * f, polynomial(f, series, COUNT_OF(series)), whole * LN2_LOW) + f;
+    vec special = v_select(x == 0, splat(-INFINITY), v_select(x < 0, splat(NAN), x));
+    return v_select((x > 0) & (x < INFINITY), v_fma(whole, splat(LN2_HIGH), small), special);
+}
+
+ALWAYS_INLINE vec v_log1p(vec x) {
+    vec sum = 1 + x;
+    /* The second term makes up for the rounding of the sum. */
+    vec logarithm = v_log(sum) + v_select((sum > 0) & (sum < INFINITY), (x - (sum - 1)) / sum, splat(0));
+    return v_select(sum == 1, x, logarithm);
+}
+
+ALWAYS_INLINE vec v_tanh(vec x) {
+    static const float series[] = {-5.905868358e-03F, 2.080538455e-02F, -5.378668356e-02F, 1.333195824e-01F,
+                                   -3.333329927e-01F};
+    vec size = v_abs(x);
+    vec near = v_fma(size * size * polynomial(size * size, series, COUNT_OF(series)), size, size);
+    vec decay = v_exp_nonpositive(-2 * size);
+    return v_copysign(v_select(size < 0.6F, near, (1 - decay) / (1 + decay)), x);
+}
+
+/* For x >= 0, with an absolute error of about 1e-7. */
+ALWAYS_INLINE vec erfc_nonnegative(vec x) {
+    static const float log2_over_x[] = {4.832866126e-06F,  -8.076326170e-05F, 5.385184887e-04F,
+                                        -1.586861625e-03F, -7.659600580e-04F, 2.831152258e-02F,
+                                        -1.485220389e-01F, -9.184068755e-01F, -1.627909240e+00F};
+    vec fitted = v_min(splat(4), x);
+    ivec exponent;
+    vec mantissa = exp_mantissa(fitted * (float)M_LN2 * polynomial(fitted, log2_over_x, COUNT_OF(log2_over_x)),
+                                &exponent);
+    return (vec)((ivec)(mantissa * power_of_two(exponent)) & ~(x > 4));
+}
+
+ALWAYS_INLINE vec v_erf(vec x) {
+    static const float series[] = {7.889123060e-05F, -8.020842334e-04F, 5.189535458e-03F, -2.685444465e-02F,
+                                   1.128360018e-01F, -3.761262714e-01F, 1.128379166e+00F};
+    vec size = v_abs(x);
+    vec near = size * polynomial(size * size, series, COUNT_OF(series));
+    return v_copysign(v_select(size < 1, near, 1 - erfc_nonnegative(size)), x);
+}
+
+ALWAYS_INLINE vec v_normal_cdf(vec x) {
+    vec tail = 0.5F * erfc_nonnegative(v_abs(x) * (float)M_SQRT1_2);
+    return v_select(x > 0, 1 - tail, tail);
+}
+
+#endif
+
+/* (1 + tanh(u)) / 2 is the sigmoid of 2u. */
+ALWAYS_INLINE vec v_normal_cdf_by_tanh(vec x) {
+    const number slope = (number)(-2 * M_2_SQRTPI * M_SQRT1_2);
+    return 1 / (1 + v_exp(x * v_fma(x * x, splat(slope * (number)0.044715), splat(slope))));
+}
+
+#endif
+
+#endif
