@@ -43,4 +43,6 @@ def test_demo_names_the_five_best_destinations(oracle: nn.Module) -> None:
     percentages = (100 * best.values).flatten().tolist()
     assert [float(percentage) for percentage, _, _ in printed] == pytest.approx(percentages, abs=0.1)
     assert [names.index(name) for _, name, _ in printed] == best.indices.flatten().tolist()
-    assert [bool(mark) for _, _, mark in printed] == (best.indices.T == batch["next"]).T.flatten().tolist()
+    assert [bool(mark) for _, _, mark in printed] == best.indices.eq(
+        batch["next"][:, None]
+    ).flatten().tolist()
