@@ -47,10 +47,7 @@ static rush_status adopt_strides(tensor *t, const int64_t *strides) {
 rush_status tensor_describe(rush_dtype dtype, int64_t rank, const int64_t *sizes, const int64_t *strides,
                             tensor *described) {
     if ((unsigned)dtype >= DTYPE_COUNT) return FAIL(RUSH_INVALID_ARGUMENT, "%d is not a dtype", (int)dtype);
-    if (rank < 0 || rank > RUSH_MAX_RANK) {
-        return FAIL(RUSH_UNSUPPORTED, "a tensor may have up to %d dimensions, not %" PRId64, RUSH_MAX_RANK,
-                    rank);
-    }
+    TRY(check_rank(rank));
     tensor t = {.dtype = dtype, .rank = (int)rank};
     int64_t bytes = dtype_size(dtype);
     for (int d = 0; d < t.rank; d++) {
@@ -60,7 +57,7 @@ rush_status tensor_describe(rush_dtype dtype, int64_t rank, const int64_t *sizes
             return FAIL(RUSH_INVALID_ARGUMENT, "shape %s is too large", sizes_text(t.rank, sizes).text);
         t.sizes[d] = sizes[d];
     }
-    set_strides(&t, format_order(RUSH_CONTIGUOUS_FORMAT, t.rank));
+    set_strides(&t, ROW_MAJOR);
     if (strides) TRY(adopt_strides(&t, strides));
     *described = t;
     return RUSH_OK;

@@ -3,10 +3,13 @@
 #ifndef RUSH_TENSOR_TENSOR_H
 #define RUSH_TENSOR_TENSOR_H
 
+#include "base/error.h"
 #include "tensor/dtype.h"
 #include "tensor/storage.h"
 
 #include <rushlight/value.h>
+
+#include <inttypes.h>
 
 typedef struct rush_tensor {
     storage *storage; /* NULL on the meta device, and until an output is allocated */
@@ -21,6 +24,11 @@ typedef struct rush_tensor {
 
 /* No tensor spans more bytes than this, so sums of a few sizes and offsets cannot overflow. */
 #define MAX_TENSOR_BYTES (INT64_C(1) << 56)
+
+static inline rush_status check_rank(int64_t rank) {
+    if (rank >= 0 && rank <= RUSH_MAX_RANK) return RUSH_OK;
+    return FAIL(RUSH_UNSUPPORTED, "a tensor may have up to %d dimensions, not %" PRId64, RUSH_MAX_RANK, rank);
+}
 
 /* Describes a tensor with no storage, from numbers that are not trusted. NULL strides mean row-major. */
 RUSH_MUST_USE rush_status tensor_describe(rush_dtype dtype, int64_t rank, const int64_t *sizes,

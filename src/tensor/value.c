@@ -3,10 +3,28 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+bool read_number(const char **cursor, rush_value *number) {
+    char *integer_end = NULL;
+    char *float_end = NULL;
+    errno = 0;
+    int64_t integer = strtoll(*cursor, &integer_end, 10);
+    bool fits = errno == 0;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain) return false;
+    double real = strtod_l(*cursor, &float_end, plain);
+    freelocale(plain);
+    if (float_end == *cursor) return false;
+    *number = fits && integer_end == float_end ? rush_value_int(integer) : rush_value_float(real);
+    *cursor = float_end;
+    return true;
+}
 
 static void print_float(shape_text *out, double real) {
     (void)snprintf(out->text, sizeof out->text, "%.15g", real);

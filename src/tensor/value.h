@@ -22,6 +22,9 @@ static inline rush_dtype number_dtype(const rush_value *v) {
     return v->kind == RUSH_KIND_FLOAT ? RUSH_FLOAT32 : v->kind == RUSH_KIND_INT ? RUSH_INT64 : RUSH_BOOL;
 }
 
+/* Reads an int or a float as Python writes it, whatever the locale, and moves the cursor past it. */
+bool read_number(const char **cursor, rush_value *number);
+
 /* For messages: a tensor's dtype and shape, a number as Python prints it, or the kind's name. */
 shape_text value_text(const rush_value *v);
 

@@ -19,7 +19,7 @@ static dim_order moved(int rank, int from, int to) {
 
 dim_order format_order(rush_memory_format format, int rank) {
     bool channels_last = (format == RUSH_CHANNELS_LAST || format == RUSH_CHANNELS_LAST_3D) && rank > 2;
-    return channels_last ? moved(rank, 1, rank - 1) : (dim_order){{0, 1, 2, 3, 4, 5, 6, 7}};
+    return channels_last ? moved(rank, 1, rank - 1) : ROW_MAJOR;
 }
 
 /* Positive if `inner` belongs outside `outer`, negative if not, and 0 if no tensor says. */
@@ -36,7 +36,7 @@ static int compare_dims(const tensor *tensors, int count, int inner, int outer) 
 
 dim_order stride_order(const tensor *tensors, int count) {
     int rank = tensors[0].rank;
-    dim_order order = format_order(RUSH_CONTIGUOUS_FORMAT, rank);
+    dim_order order = ROW_MAJOR;
     /* An insertion sort from the inside out, which steps over dimensions that cannot be compared. */
     for (int next = rank - 2; next >= 0; next--) {
         for (int outer = next, inner = next + 1; inner < rank; inner++) {
@@ -71,7 +71,7 @@ bool is_dense(const tensor *t) {
 }
 
 bool is_contiguous(const tensor *t) {
-    return is_dense_in(t, format_order(RUSH_CONTIGUOUS_FORMAT, t->rank));
+    return is_dense_in(t, ROW_MAJOR);
 }
 
 rush_memory_format suggest_format(const tensor *t) {
@@ -133,7 +133,7 @@ tensor view_permute(const tensor *t, dim_order order) {
 }
 
 tensor view_transpose(const tensor *t, int a, int b) {
-    dim_order order = format_order(RUSH_CONTIGUOUS_FORMAT, t->rank);
+    dim_order order = ROW_MAJOR;
     order.dims[a] = b;
     order.dims[b] = a;
     return view_permute(t, order);
@@ -163,6 +163,16 @@ tensor view_unsqueeze(const tensor *t, int dim) {
     view.strides[t->rank] = dim < t->rank ? t->sizes[dim] * t->strides[dim] : 1;
     view.rank++;
     return view_move_dim(&view, t->rank, dim);
+}
+
+tensor view_repeated(const tensor *t, int at, int count, const int64_t *sizes) {
+    tensor view = *t;
+    for (int d = 0; d < count; d++) {
+        view = view_unsqueeze(&view, at + d);
+        view.sizes[at + d] = sizes[d];
+        view.strides[at + d] = 0;
+    }
+    return view;
 }
 
 tensor view_split_dim(const tensor *t, int dim, int64_t outer) {
@@ -210,7 +220,7 @@ bool view_reshape(const tensor *t, int rank, const int64_t *sizes, tensor *view)
     if (tensor_numel(t) > 0 && t->rank > 0) {
         if (!restride(t, &result)) return false;
     } else if (!same_sizes(t, &result)) {
-        set_strides(&result, format_order(RUSH_CONTIGUOUS_FORMAT, rank));
+        set_strides(&result, ROW_MAJOR);
     }
     *view = result;
     return true;

@@ -9,6 +9,9 @@ typedef struct dim_order {
     int dims[RUSH_MAX_RANK];
 } dim_order;
 
+#define ROW_MAJOR ((dim_order){{0, 1, 2, 3, 4, 5, 6, 7}})
+#define CHANNELS_LAST_2D ((dim_order){{0, 2, 3, 1}})
+
 /* Either channels-last format moves dimension 1 innermost, at any rank. */
 dim_order format_order(rush_memory_format format, int rank);
 
@@ -40,6 +43,8 @@ tensor view_move_dim(const tensor *t, int from, int to);
 tensor view_narrow(const tensor *t, int dim, int64_t start, int64_t length);
 tensor view_select(const tensor *t, int dim, int64_t index);
 tensor view_unsqueeze(const tensor *t, int dim);
+/* Inserts `count` dimensions of stride 0 before dimension `at`. */
+tensor view_repeated(const tensor *t, int at, int count, const int64_t *sizes);
 /* Splits a dimension into [outer, size / outer]. */
 tensor view_split_dim(const tensor *t, int dim, int64_t outer);
 /* Broadcasts to sizes that `t` is known to broadcast to. */

@@ -1,0 +1,76 @@
+#include "ops/context.h"
+
+#include "device/memory.h"
+
+#include <stdlib.h>
+
+void context_free(op_context *context) {
+    for (size_t i = 0; i < context->owned_count; i++)
+        storage_release(context->owned[i]);
+    arena_free(&context->memory);
+}
+
+void context_note(op_context *context, rush_status status) {
+    if (context->status == RUSH_OK) context->status = status;
+}
+
+rush_status context_own(op_context *context, storage *memory) {
+    storage **owned = arena_extend(&context->memory, context->owned, context->owned_count, sizeof(storage *));
+    if (!owned) {
+        storage_release(memory);
+        return RUSH_OUT_OF_MEMORY;
+    }
+    context->owned = owned;
+    owned[context->owned_count++] = memory;
+    return RUSH_OK;
+}
+
+static rush_status allocate(op_context *context, tensor *t) {
+    if (context->recorder)
+        return context->recorder->add_placeholder(context->recorder, tensor_range(t).end, &t->storage);
+    TRY(tensor_allocate(t));
+    return context_own(context, t->storage);
+}
+
+void context_allocate(op_context *context, tensor *t) {
+    if (context->status == RUSH_OK) context->status = allocate(context, t);
+    if (context->status != RUSH_OK) t->storage = NULL;
+}
+
+static tensor new_dense(op_context *context, rush_dtype dtype, int rank, const int64_t *sizes, dim_order order) {
+    /* Should the sizes be refused, an empty tensor of that rank keeps the caller's views harmless. */
+    tensor t = {.dtype = dtype, .rank = (int)min64(rank, RUSH_MAX_RANK)};
+    if (context->status == RUSH_OK) context->status = tensor_describe(dtype, rank, sizes, NULL, &t);
+    set_strides(&t, order);
+    context_allocate(context, &t);
+    return t;
+}
+
+tensor new_temporary(op_context *context, const tensor *like, rush_dtype dtype, dim_order order) {
+    return new_dense(context, dtype, like->rank, like->sizes, order);
+}
+
+tensor new_row_major(op_context *context, rush_dtype dtype, int rank, const int64_t *sizes) {
+    return new_dense(context, dtype, rank, sizes, ROW_MAJOR);
+}
+
+static rush_status run_now(const op_context *context, const launch *work) {
+    kernel_io io = {.threads = context->threads};
+    /* Outputs go first: a mutable access may move storage that an input also views. */
+    for (int i = 0; i < MAX_KERNEL_OUTPUTS && work->outputs[i]; i++) {
+        tensor output = *work->outputs[i];
+        TRY(rush_tensor_mutable_data(&output, &io.outputs[i]));
+    }
+    for (int i = 0; i < MAX_KERNEL_INPUTS; i++)
+        io.inputs[i] = work->inputs[i] ? rush_tensor_const_data(work->inputs[i]) : NULL;
+    if (work->workspace_bytes > 0) TRY(host_allocate(work->workspace_bytes, &io.workspace));
+    rush_status status = work->kernel->run(work->parameters, &io);
+    free(io.workspace);
+    return status;
+}
+
+void emit(op_context *context, const launch *work) {
+    if (context->status != RUSH_OK || tensor_numel(work->outputs[0]) == 0) return;
+    context->status =
+        context->recorder ? context->recorder->add_launch(context->recorder, work) : run_now(context, work);
+}

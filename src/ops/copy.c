@@ -1,0 +1,155 @@
+/* Copies, casts, changes of layout and concatenation. */
+#include "ops/elementwise.h"
+#include "ops/op.h"
+
+static void copy_self_cpu(op_call *call) {
+    emit_copy(call->context, call->outputs, arg_tensor(call, 0));
+}
+
+static rush_status clone_meta(op_call *call) {
+    const tensor *self = arg_tensor(call, 0);
+    shape sizes = shape_of(self);
+    dim_order order;
+    TRY(arg_format_order(call, self, &order));
+    return declare_output(call, arg_dtype_or(call, self->dtype), &sizes, order);
+}
+
+static rush_status contiguous_meta(op_call *call) {
+    const tensor *self = arg_tensor(call, 0);
+    dim_order order = ROW_MAJOR;
+    bool preserves = call->arguments[1].memory_format == RUSH_PRESERVE_FORMAT;
+    if (!preserves) TRY(arg_format_order(call, self, &order));
+    if (is_dense_in(self, order)) return declare_view(call, *self);
+    REQUIRE(!preserves, "preserve_format cannot make a tensor contiguous");
+    return clone_meta(call);
+}
+
+static rush_status to_meta(op_call *call) {
+    const tensor *self = arg_tensor(call, 0);
+    rush_value device = arg_named(call, "device");
+    rush_value format = arg_named(call, "memory_format");
+    bool unchanged = !arg_named(call, "copy").boolean && arg_dtype_or(call, self->dtype) == self->dtype &&
+                     (device.kind == RUSH_KIND_NONE || device.device.type == self->device.type) &&
+                     (format.kind == RUSH_KIND_NONE || format.memory_format == RUSH_PRESERVE_FORMAT ||
+                      format.memory_format == suggest_format(self));
+    return unchanged ? declare_view(call, *self) : clone_meta(call);
+}
+
+/* `order` lists the dimensions, outermost first. */
+static rush_status in_order_meta(op_call *call) {
+    const tensor *self = arg_tensor(call, 0);
+    rush_list dims = arg_list(call, 1);
+    REQUIRE(dims.count == (size_t)self->rank, "the file says %zu dimensions for %s", dims.count, tensor_text(self).text);
+    dim_order order = ROW_MAJOR;
+    for (int d = 0; d < self->rank; d++)
+        order.dims[d] = (int)dims.items[d].integer;
+    shape sizes = shape_of(self);
+    return is_dense_in(self, order) ? declare_view(call, *self) : declare_output(call, self->dtype, &sizes, order);
+}
+
+static rush_status copy_meta(op_call *call) {
+    REQUIRE(call->arguments[0].kind == RUSH_KIND_TENSOR, "self must be a tensor");
+    const tensor *self = arg_tensor(call, 0);
+    shape sizes = shape_of(self);
+    if (!is_number(&call->arguments[1])) TRY(require_broadcasts_to(arg_tensor(call, 1), "the source", &sizes));
+    return declare_output(call, self->dtype, &sizes, stride_order(self, 1));
+}
+
+static rush_status fill_meta(op_call *call) {
+    const rush_value *value = &call->arguments[1];
+    TRY(copy_meta(call));
+    if (is_number(value)) return require_fits(value, call->outputs->dtype);
+    REQUIRE(value->tensor->rank == 0, "value must have no dimensions, but is %s", value_text(value).text);
+    return RUSH_OK;
+}
+
+static void copy_cpu(op_call *call) {
+    if (is_number(&call->arguments[1]))
+        emit_fill(call->context, call->outputs, call->arguments[1]);
+    else
+        emit_copy(call->context, call->outputs, arg_tensor(call, 1));
+}
+
+enum { CAT, STACK };
+
+/* cat ignores a tensor of shape [0], whatever the others' rank. */
+static bool is_skipped(const op_call *call, const tensor *t) {
+    return call->row->variant == CAT && t->rank == 1 && t->sizes[0] == 0;
+}
+
+static tensor piece_at(const op_call *call, size_t index, int dim) {
+    const tensor *t = arg_list(call, 0).items[index].tensor;
+    return call->row->variant == STACK ? view_unsqueeze(t, dim) : *t;
+}
+
+static rush_status join_meta(op_call *call) {
+    rush_list pieces = arg_list(call, 0);
+    REQUIRE(pieces.count > 0, "needs at least one tensor");
+    size_t first = 0;
+    while (first + 1 < pieces.count && is_skipped(call, pieces.items[first].tensor))
+        first++;
+    const tensor *model = pieces.items[first].tensor;
+    int rank = model->rank + (call->row->variant == STACK);
+    int *dim = NOTES(call, int);
+    REQUIRE(rank > 0, "tensors with no dimensions cannot be concatenated");
+    TRY(check_rank(rank));
+    if (!is_skipped(call, model)) TRY(wrap_dim(arg_int(call, 1), rank, dim));
+
+    tensor joined = piece_at(call, first, *dim);
+    rush_memory_format format = suggest_format(&joined);
+    int64_t length = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        const tensor *given = pieces.items[i].tensor;
+        joined.dtype = dtype_promote(joined.dtype, given->dtype);
+        if (is_skipped(call, given)) continue;
+        tensor piece = given->rank == model->rank ? piece_at(call, i, *dim) : (tensor){.rank = -1};
+        joined.sizes[*dim] = piece.sizes[*dim];
+        REQUIRE(same_sizes(&joined, &piece) && checked_add(length, piece.sizes[*dim], &length),
+                "tensor %zu is %s, which does not fit tensor %zu, %s, along dimension %d", i,
+                tensor_text(given).text, first, tensor_text(model).text, *dim);
+        if (suggest_format(&piece) != format) format = RUSH_CONTIGUOUS_FORMAT;
+    }
+    joined.sizes[*dim] = length;
+    shape sizes = shape_of(&joined);
+    return declare_output(call, joined.dtype, &sizes, format_order(format, rank));
+}
+
+static void join_cpu(op_call *call) {
+    rush_list pieces = arg_list(call, 0);
+    int dim = *NOTES(call, int);
+    int64_t start = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        if (is_skipped(call, pieces.items[i].tensor)) continue;
+        tensor piece = piece_at(call, i, dim);
+        tensor place = view_narrow(call->outputs, dim, start, piece.sizes[dim]);
+        emit_copy(call->context, &place, &piece);
+        start += piece.sizes[dim];
+    }
+}
+
+#define TO_FLAGS "bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)"
+
+const op_row copy_rows[] = {
+    {"aten::clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", clone_meta, copy_self_cpu,
+     .out = "clone.out"},
+    {"aten::lift_fresh_copy(Tensor self) -> Tensor", clone_meta, copy_self_cpu, .out = "lift_fresh_copy.out"},
+    {"aten::_to_copy(Tensor self, *, " TENSOR_OPTIONS ", bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor",
+     clone_meta, copy_self_cpu, .out = "_to_copy.out"},
+    {"aten::contiguous(Tensor(a) self, *, MemoryFormat memory_format=0) -> Tensor(a)", contiguous_meta,
+     copy_self_cpu, OP_LAYOUT_SENSITIVE},
+    {"aten::to.dtype(Tensor(a) self, ScalarType dtype, " TO_FLAGS, to_meta, copy_self_cpu, OP_LAYOUT_SENSITIVE},
+    {"aten::to.device(Tensor(a) self, Device device, ScalarType dtype, " TO_FLAGS, to_meta, copy_self_cpu,
+     OP_LAYOUT_SENSITIVE},
+    {"aten::to.dtype_layout(Tensor(a) self, *, " TENSOR_OPTIONS ", " TO_FLAGS, to_meta, copy_self_cpu,
+     OP_LAYOUT_SENSITIVE},
+    {"rush::in_order(Tensor(a) self, int[] order) -> Tensor(a)", in_order_meta, copy_self_cpu},
+    {"aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", copy_meta, copy_cpu, OP_ELEMENTWISE,
+     .out = "copy.out", .in_place = "copy_"},
+    {"aten::fill.Scalar(Tensor self, Scalar value) -> Tensor", fill_meta, copy_cpu, OP_ELEMENTWISE,
+     .out = "fill.Scalar_out", .in_place = "fill_.Scalar"},
+    {"aten::fill.Tensor(Tensor self, Tensor value) -> Tensor", fill_meta, copy_cpu, OP_ELEMENTWISE,
+     .out = "fill.Tensor_out", .in_place = "fill_.Tensor"},
+    {"aten::cat(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, CAT, "cat.out"},
+    {"aten::stack(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, STACK, "stack.out"},
+    {0},
+};

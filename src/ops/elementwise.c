@@ -1,0 +1,103 @@
+#include "ops/elementwise.h"
+
+#include "kernels/movement.h"
+#include "ops/op.h"
+
+int operand_count(const pointwise_step *step) {
+    int count = 0;
+    while (count < MAX_POINTWISE_INPUTS && step->operands[count].kind != RUSH_KIND_DEFAULT)
+        count++;
+    return count;
+}
+
+dim_order pointwise_order(const pointwise_step *step, int rank, const int64_t *sizes) {
+    tensor expanded[MAX_POINTWISE_INPUTS];
+    int count = 0;
+    bool row_major = true;
+    for (int i = 0; i < MAX_POINTWISE_INPUTS; i++) {
+        if (step->operands[i].kind != RUSH_KIND_TENSOR) continue;
+        expanded[count] = view_expand(step->operands[i].tensor, rank, sizes);
+        row_major &= is_contiguous(&expanded[count++]);
+    }
+    return row_major ? ROW_MAJOR : stride_order(expanded, count);
+}
+
+static pointwise_operand describe_operand(const rush_value *v) {
+    if (v->kind == RUSH_KIND_TENSOR) return (pointwise_operand){v->tensor->dtype};
+    if (v->kind == RUSH_KIND_FLOAT) return (pointwise_operand){RUSH_FLOAT64, .is_number = true, .real = v->real};
+    return (pointwise_operand){RUSH_INT64, .is_number = true, .integer = number_as_int(v)};
+}
+
+void emit_pointwise(op_context *context, const tensor *out, const pointwise_step *step) {
+    if (context->status != RUSH_OK) return;
+    int count = operand_count(step);
+    pointwise_parameters p = {step->function, out->dtype};
+    launch work = {&kernels_for(step->dtype)->pointwise, PARAMETERS(p), .outputs = {out}};
+    tensor views[1 + MAX_POINTWISE_INPUTS] = {*out};
+    for (int i = 0; i < count; i++) {
+        const rush_value *v = &step->operands[i];
+        work.inputs[i] = v->kind == RUSH_KIND_TENSOR ? v->tensor : NULL;
+        views[1 + i] = view_expand(work.inputs[i] ? work.inputs[i] : &(tensor){0}, out->rank, out->sizes);
+        p.inputs[i] = describe_operand(v);
+        p.inputs[i].rounded_to = step->exact_operands >> i & 1 ? p.inputs[i].dtype : step->dtype;
+    }
+    loop_nest nest = nest_in_memory_order(views, 1 + count);
+    p.tiles = tile_nest(&nest, POINTWISE_BLOCK, POINTWISE_BLOCK, 1);
+    emit(context, &work);
+}
+
+tensor compute(op_context *context, const pointwise_step *step) {
+    shape sizes = {0};
+    for (int i = 0; i < MAX_POINTWISE_INPUTS && context->status == RUSH_OK; i++) {
+        const rush_value *v = &step->operands[i];
+        if (v->kind == RUSH_KIND_TENSOR) context->status = broadcast_into(&sizes, v->tensor->rank, v->tensor->sizes);
+    }
+    tensor like = view_expand(&(tensor){0}, sizes.rank, sizes.sizes);
+    dim_order order = context->status == RUSH_OK ? pointwise_order(step, sizes.rank, sizes.sizes) : ROW_MAJOR;
+    tensor result = new_temporary(context, &like, step->dtype, order);
+    emit_pointwise(context, &result, step);
+    return result;
+}
+
+void emit_copy(op_context *context, const tensor *to, const tensor *from) {
+    if (context->status != RUSH_OK) return;
+    if (to->dtype != from->dtype) {
+        emit_pointwise(context, to, &(pointwise_step){FN_convert, {operand(from)}, from->dtype});
+        return;
+    }
+    tensor source = view_expand(from, to->rank, to->sizes);
+    if (source.storage == to->storage && source.offset == to->offset && same_layout(&source, to)) return;
+    copy_parameters p = plan_copy(to, &source);
+    emit(context, &(launch){&copy_kernel, PARAMETERS(p), {from}, {to}});
+}
+
+void emit_fill(op_context *context, const tensor *to, rush_value number) {
+    bool narrows = number.kind == RUSH_KIND_FLOAT && !dtype_is_float(to->dtype);
+    emit_pointwise(context, to, &(pointwise_step){FN_convert, {number}, narrows ? RUSH_FLOAT64 : to->dtype, 1});
+}
+
+tensor as_dense(op_context *context, const tensor *t, rush_dtype dtype, dim_order order) {
+    tensor dense = result_buffer(context, t, dtype, order);
+    emit_copy(context, &dense, t);
+    return dense;
+}
+
+tensor as_dtype(op_context *context, const tensor *t, rush_dtype dtype) {
+    return t->dtype == dtype ? *t : as_dense(context, t, dtype, stride_order(t, 1));
+}
+
+tensor as_reshaped(op_context *context, const tensor *t, int rank, const int64_t *sizes) {
+    tensor view;
+    if (view_reshape(t, rank, sizes, &view)) return view;
+    tensor dense = as_dense(context, t, t->dtype, ROW_MAJOR);
+    view_reshape(&dense, rank, sizes, &view);
+    return view;
+}
+
+tensor result_buffer(op_context *context, const tensor *out, rush_dtype dtype, dim_order order) {
+    if (out->dtype != dtype || !is_dense_in(out, order)) return new_temporary(context, out, dtype, order);
+    /* Kernels may rely on the stride of a dimension of size 1, too. */
+    tensor same = *out;
+    set_strides(&same, order);
+    return same;
+}

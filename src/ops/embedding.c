@@ -1,0 +1,137 @@
+/* Looking up and pooling the rows of a table. */
+#include "kernels/reduction.h"
+#include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/op.h"
+
+/* A row that misses the cache costs about as much as streaming this many more elements. */
+#define ROW_MISS_COST 64
+
+static rush_status require_table(const tensor *weight) {
+    REQUIRE(weight->rank == 2, "the table must have 2 dimensions, but is %s", tensor_text(weight).text);
+    return RUSH_OK;
+}
+
+static offsets_parameters rows_of(const tensor *weight) {
+    return (offsets_parameters){.size = weight->sizes[0], .stride = weight->strides[0], .dim = -1};
+}
+
+static rush_status embedding_meta(op_call *call) {
+    const tensor *weight = arg_tensor(call, 0);
+    const tensor *indices = arg_tensor(call, 1);
+    TRY(require_table(weight));
+    TRY(require_indices(indices, "indices"));
+    TRY(check_rank(indices->rank + 1));
+    shape sizes = shape_of(indices);
+    sizes.sizes[sizes.rank++] = weight->sizes[1];
+    return declare_output(call, weight->dtype, &sizes, ROW_MAJOR);
+}
+
+static void embedding_cpu(op_call *call) {
+    const tensor *weight = arg_tensor(call, 0);
+    const tensor *indices = arg_tensor(call, 1);
+    tensor offsets = emit_offsets(call->context, indices, rows_of(weight));
+    offsets = view_placed_at(&offsets, 0, call->outputs->rank);
+    tensor row = view_select(weight, 0, 0);
+    tensor walk = view_repeated(&row, 0, indices->rank, indices->sizes);
+    emit_take(call->context, call->outputs, weight, &walk, &offsets, 1);
+}
+
+enum { WEIGHT, INDICES, OFFSETS, MODE = 4, SAMPLE_WEIGHTS = 6, INCLUDE_LAST_OFFSET, PADDING_INDEX };
+
+static rush_status check_bag_operands(const op_call *call) {
+    const tensor *weight = arg_tensor(call, WEIGHT);
+    const tensor *indices = arg_tensor(call, INDICES);
+    const tensor *offsets = arg_tensor(call, OFFSETS);
+    const tensor *sample_weights = arg_optional_tensor(call, SAMPLE_WEIGHTS);
+    int64_t mode = arg_int(call, MODE);
+    TRY(require_table(weight));
+    TRY(require_float(weight, "the table"));
+    TRY(require_indices(indices, "indices"));
+    TRY(require_indices(offsets, "offsets"));
+    REQUIRE(indices->rank == 1 && offsets->rank == 1, "indices %s and offsets %s must have 1 dimension each",
+            tensor_text(indices).text, tensor_text(offsets).text);
+    REQUIRE(mode >= BAG_SUM && mode <= BAG_MAX, "mode must be 0 (sum), 1 (mean) or 2 (max), not %" PRId64, mode);
+    REQUIRE(!arg_bool(call, INCLUDE_LAST_OFFSET) || offsets->sizes[0] > 0,
+            "include_last_offset needs at least one offset");
+    if (!sample_weights) return RUSH_OK;
+    REQUIRE(mode == BAG_SUM, "per_sample_weights needs the mode sum");
+    REQUIRE(same_sizes(sample_weights, indices), "per_sample_weights %s must have the shape of indices %s",
+            tensor_text(sample_weights).text, tensor_text(indices).text);
+    return require_same_dtype(weight, "the table", sample_weights, "per_sample_weights");
+}
+
+static rush_status embedding_bag_meta(op_call *call) {
+    TRY(check_bag_operands(call));
+    const tensor *weight = arg_tensor(call, WEIGHT);
+    const tensor *indices = arg_tensor(call, INDICES);
+    const tensor *offsets = arg_tensor(call, OFFSETS);
+    int64_t rows = weight->sizes[0];
+    bag_parameters *p = NOTES(call, bag_parameters);
+    *p = (bag_parameters){rows_of(weight), (bag_mode)arg_int(call, MODE), weight->dtype, offsets->dtype,
+                          weight->sizes[1], weight->strides[1], .offset_count = offsets->sizes[0], .padding_row = -1};
+    p->rows.indices = (tensor){.dtype = indices->dtype, .rank = 1, .sizes = {indices->sizes[0]}};
+    p->bags = p->offset_count - arg_bool(call, INCLUDE_LAST_OFFSET);
+    if (!arg_is_none(call, PADDING_INDEX)) {
+        int64_t row = arg_int(call, PADDING_INDEX);
+        REQUIRE(row >= -rows && row < rows, "padding_idx %" PRId64 " is outside the table %s", row, tensor_text(weight).text);
+        p->padding_row = row < 0 ? row + rows : row;
+    }
+    shape pooled = {2, {p->bags, p->width}};
+    rush_dtype index_dtype = dtype_promote(indices->dtype, offsets->dtype);
+    TRY(declare_output(call, weight->dtype, &pooled, ROW_MAJOR));
+    TRY(declare_output(call, index_dtype, &(shape){1, {indices->sizes[0]}}, ROW_MAJOR));
+    TRY(declare_output(call, index_dtype, &(shape){1, {p->bags}}, ROW_MAJOR));
+    pooled.rank = p->mode == BAG_MAX ? 2 : 1;
+    return declare_output(call, index_dtype, &pooled, ROW_MAJOR);
+}
+
+/* Runs one of the kernels that give int64 bookkeeping, with the operands of the lookup. */
+static void emit_bookkeeping(op_context *context, launch work, const kernel *bookkeeping, const tensor *out) {
+    tensor result = result_buffer(context, out, RUSH_INT64, ROW_MAJOR);
+    emit(context, &(launch){bookkeeping, work.parameters, work.parameter_size,
+                            {work.inputs[BAG_INDICES], work.inputs[BAG_OFFSETS]}, {&result}});
+    emit_copy(context, out, &result);
+}
+
+static void embedding_bag_cpu(op_call *call) {
+    op_context *context = call->context;
+    const tensor *outputs = call->outputs;
+    bag_parameters p = *NOTES(call, bag_parameters);
+    rush_dtype dtype = dtype_computed_as(p.table_dtype);
+    int64_t count = p.rows.indices.sizes[0];
+    double cost = (double)(count / max64(p.bags, 1) + 1) * (double)(p.width + ROW_MISS_COST);
+    p.split = split_into_tasks(p.bags, (int64_t)__builtin_fmin(cost, 1e9));
+
+    tensor indices = as_dense(context, arg_tensor(call, INDICES), p.rows.indices.dtype, ROW_MAJOR);
+    tensor offsets = as_dense(context, arg_tensor(call, OFFSETS), p.offsets_dtype, ROW_MAJOR);
+    tensor pooled = result_buffer(context, &outputs[0], dtype, ROW_MAJOR);
+    launch work = {&kernels_for(dtype)->embedding_bag, PARAMETERS(p), {&indices, &offsets, arg_tensor(call, WEIGHT)}, {&pooled}};
+    work.bytes = (double)(count + p.bags) * (double)(p.width * dtype_size(p.table_dtype));
+    tensor sample_weights;
+    tensor winners;
+    if (!arg_is_none(call, SAMPLE_WEIGHTS)) {
+        sample_weights = as_dense(context, arg_tensor(call, SAMPLE_WEIGHTS), dtype, ROW_MAJOR);
+        work.inputs[BAG_WEIGHTS] = &sample_weights;
+    }
+    if (p.mode == BAG_MAX) {
+        winners = result_buffer(context, &outputs[3], RUSH_INT64, ROW_MAJOR);
+        work.outputs[1] = &winners;
+    }
+    emit(context, &work);
+    emit_copy(context, &outputs[0], &pooled);
+    emit_bookkeeping(context, work, &bag_of_index_kernel, &outputs[1]);
+    emit_bookkeeping(context, work, &bag_size_kernel, &outputs[2]);
+    if (p.mode == BAG_MAX)
+        emit_copy(context, &outputs[3], &winners);
+    else
+        emit_fill(context, &outputs[3], rush_value_int(0));
+}
+
+const op_row embedding_rows[] = {
+    {"aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor",
+     embedding_meta, embedding_cpu, .out = "embedding.out"},
+    {"aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
+     embedding_bag_meta, embedding_bag_cpu},
+    {0},
+};

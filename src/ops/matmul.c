@@ -1,0 +1,228 @@
+/* Matrix products. */
+#include "ops/matmul.h"
+
+#include "ops/elementwise.h"
+#include "ops/op.h"
+
+/* Past this many columns, A is read often enough to repay making its rows contiguous. */
+#define MAX_COLUMNS_FOR_STRIDED_A 64
+
+tensor describe_packed(const tensor *weight) {
+    rush_dtype dtype = dtype_computed_as(weight->dtype);
+    int64_t width = kernels_for(dtype)->panel_columns;
+    tensor packed = {.dtype = dtype, .rank = 4, .sizes = {weight->sizes[0], ceil_div(weight->sizes[1], width), 1, width}};
+    for (int d = 2; d < weight->rank; d++)
+        packed.sizes[2] *= weight->sizes[d];
+    set_strides(&packed, ROW_MAJOR);
+    return packed;
+}
+
+void emit_pack(op_context *context, const tensor *packed, const tensor *weight) {
+    tensor source = as_dtype(context, weight, packed->dtype);
+    tensor column = view_select(&source, 0, 0);
+    column = view_select(&column, 0, 0);
+    pack_parameters p = {source.sizes[0], source.strides[0], nest_over(&column, 1, column.rank), source.sizes[1],
+                         source.strides[1]};
+    emit(context, &(launch){&kernels_for(packed->dtype)->pack, PARAMETERS(p), {&source}, {packed}});
+}
+
+void set_depth(matmul_parameters *p, const tensor *depth) {
+    p->taps = nest_over(depth, 1, depth->rank);
+    p->tap_depth = p->taps.sizes[0];
+    p->a_step = p->taps.strides[0][0];
+    nest_drop_innermost(&p->taps);
+}
+
+void emit_matmul(op_context *context, matmul_parameters *p, const tensor *c, const tensor *const *inputs) {
+    if (context->status != RUSH_OK) return;
+    plan_matmul_blocks(p, c->dtype, context->threads);
+    launch work = {&kernels_for(c->dtype)->matmul, PARAMETERS(*p), .outputs = {c}};
+    for (int i = 0; i < MAX_KERNEL_INPUTS; i++)
+        work.inputs[i] = inputs[i];
+    work.flops = 2 * (double)tensor_numel(c) * (double)(p->taps.count * p->tap_depth);
+    emit(context, &work);
+}
+
+static tensor readable_a(op_context *context, const tensor *a, int64_t n) {
+    rush_dtype dtype = dtype_computed_as(a->dtype);
+    bool direct = a->dtype == dtype && (a->strides[a->rank - 1] == 1 || n <= MAX_COLUMNS_FOR_STRIDED_A);
+    return direct ? *a : as_dense(context, a, dtype, ROW_MAJOR);
+}
+
+static tensor last_dimension(const tensor *t) {
+    tensor last = view_move_dim(t, t->rank - 1, 0);
+    last.rank = 1;
+    return last;
+}
+
+/* out = a b + addend, for [..., k] and [k, n]. With `packed`, b gives only its sizes. */
+static void emit_linear(op_context *context, const tensor *out, const tensor *a, const tensor *b,
+                        const tensor *packed, const tensor *addend) {
+    rush_dtype dtype = dtype_computed_as(out->dtype);
+    int64_t n = b->sizes[1];
+    tensor left = readable_a(context, a, n);
+    tensor right = packed ? *packed : as_dtype(context, b, dtype);
+    tensor c = result_buffer(context, out, dtype, ROW_MAJOR);
+    const tensor *inputs[MAX_KERNEL_INPUTS] = {&left, &right};
+    tensor added;
+    if (addend) {
+        bool is_row = addend->rank == 0 || tensor_numel(addend) == addend->sizes[addend->rank - 1];
+        added = view_expand(addend, out->rank, out->sizes);
+        if (is_row) added = last_dimension(&added);
+        added = as_dense(context, &added, dtype, ROW_MAJOR);
+        inputs[is_row ? MATMUL_BIAS : MATMUL_RESIDUAL] = &added;
+    }
+    matmul_parameters p = {nest_over(&c, 1, 0), nest_over(&left, 1, left.rank - 1), .n = n, .c_row_step = n};
+    p.b_is_packed = packed != NULL;
+    p.b_steps = (steps){right.strides[0], right.strides[1]};
+    tensor depth = last_dimension(&left);
+    set_depth(&p, &depth);
+    emit_matmul(context, &p, &c, inputs);
+    emit_copy(context, out, &c);
+}
+
+static tensor expand_batch(const tensor *matrices, const tensor *like) {
+    shape sizes = shape_of(like);
+    sizes.sizes[sizes.rank - 2] = matrices->sizes[matrices->rank - 2];
+    sizes.sizes[sizes.rank - 1] = matrices->sizes[matrices->rank - 1];
+    return view_expand(matrices, sizes.rank, sizes.sizes);
+}
+
+void emit_batched_product(op_context *context, const tensor *out, const tensor *a, const tensor *b) {
+    rush_dtype dtype = dtype_computed_as(out->dtype);
+    int batch_rank = out->rank - 2;
+    int64_t n = out->sizes[out->rank - 1];
+    tensor left = readable_a(context, a, n);
+    tensor right = as_dtype(context, b, dtype);
+    tensor c = result_buffer(context, out, dtype, ROW_MAJOR);
+    tensor views[] = {[BATCH_C] = c, [BATCH_A] = expand_batch(&left, out), [BATCH_B] = expand_batch(&right, out)};
+    tensor rows = view_move_dim(&views[BATCH_A], batch_rank, 0);
+    matmul_parameters p = {nest_over(views, COUNT_OF(views), batch_rank), nest_over(&rows, 1, 1), .n = n, .c_row_step = n};
+    p.b_steps = (steps){views[BATCH_B].strides[batch_rank], views[BATCH_B].strides[batch_rank + 1]};
+    tensor depth = last_dimension(&left);
+    set_depth(&p, &depth);
+    emit_matmul(context, &p, &c, (const tensor *[MAX_KERNEL_INPUTS]){&left, &right});
+    emit_copy(context, out, &c);
+}
+
+/* torch.matmul's result: a vector on either side stands for a matrix, and loses its added dimension. */
+static rush_status product_shape(const tensor *a, const tensor *b, shape *sizes) {
+    TRY(require_same_dtype(a, "the first matrix", b, "the second"));
+    REQUIRE(a->dtype != RUSH_BOOL, "is not defined for bool");
+    REQUIRE(a->rank > 0 && b->rank > 0 && a->sizes[a->rank - 1] == b->sizes[max64(b->rank - 2, 0)],
+            "%s and %s cannot be multiplied", tensor_text(a).text, tensor_text(b).text);
+    *sizes = (shape){0};
+    TRY(broadcast_into(sizes, (int)max64(a->rank - 2, 0), a->sizes));
+    TRY(broadcast_into(sizes, (int)max64(b->rank - 2, 0), b->sizes));
+    if (a->rank > 1) sizes->sizes[sizes->rank++] = a->sizes[a->rank - 2];
+    if (b->rank > 1) sizes->sizes[sizes->rank++] = b->sizes[b->rank - 1];
+    return RUSH_OK;
+}
+
+static rush_status require_rank(const tensor *a, const tensor *b, int rank) {
+    REQUIRE(a->rank == rank && b->rank == rank && (rank < 3 || a->sizes[0] == b->sizes[0]),
+            "needs two %s, but got %s and %s", rank == 2 ? "matrices" : "equal batches of matrices",
+            tensor_text(a).text, tensor_text(b).text);
+    return RUSH_OK;
+}
+
+/* The variant is the rank that both operands must have, or 0 for any. */
+static rush_status matmul_meta(op_call *call) {
+    const tensor *a = arg_tensor(call, 0);
+    const tensor *b = arg_tensor(call, 1);
+    shape sizes;
+    if (call->row->variant) TRY(require_rank(a, b, call->row->variant));
+    TRY(product_shape(a, b, &sizes));
+    return declare_output(call, a->dtype, &sizes, ROW_MAJOR);
+}
+
+static void matmul_cpu(op_call *call) {
+    tensor a = *arg_tensor(call, 0);
+    tensor b = *arg_tensor(call, 1);
+    tensor out = *call->outputs;
+    if (b.rank == 1) {
+        b = view_unsqueeze(&b, 1);
+        out = view_unsqueeze(&out, out.rank);
+    }
+    if (b.rank == 2) {
+        emit_linear(call->context, &out, &a, &b, NULL, NULL);
+        return;
+    }
+    if (a.rank == 1) {
+        a = view_unsqueeze(&a, 0);
+        out = view_unsqueeze(&out, out.rank - 1);
+    }
+    emit_batched_product(call->context, &out, &a, &b);
+}
+
+static rush_status declare_with_addend(op_call *call, const tensor *a, const tensor *b, const tensor *addend,
+                                       const char *addend_name) {
+    shape sizes;
+    TRY(product_shape(a, b, &sizes));
+    if (addend) {
+        TRY(require_same_dtype(a, "the matrix", addend, addend_name));
+        TRY(require_broadcasts_to(addend, addend_name, &sizes));
+    }
+    return declare_output(call, a->dtype, &sizes, ROW_MAJOR);
+}
+
+static rush_status linear_meta(op_call *call) {
+    const tensor *weight = arg_tensor(call, 1);
+    REQUIRE(weight->rank == 1 || weight->rank == 2, "the weight must be a matrix or a vector, but is %s",
+            tensor_text(weight).text);
+    tensor b = view_transpose(weight, 0, weight->rank - 1);
+    return declare_with_addend(call, arg_tensor(call, 0), &b, arg_optional_tensor(call, 2), "the bias");
+}
+
+static void linear_cpu(op_call *call) {
+    const tensor *weight = arg_tensor(call, 1);
+    const tensor *bias = arg_optional_tensor(call, 2);
+    tensor out = *call->outputs;
+    tensor b = weight->rank == 2 ? view_transpose(weight, 0, 1) : view_unsqueeze(weight, 1);
+    tensor column_bias;
+    if (weight->rank == 1) out = view_unsqueeze(&out, out.rank);
+    if (weight->rank == 1 && bias) {
+        column_bias = view_unsqueeze(bias, bias->rank);
+        bias = &column_bias;
+    }
+    rush_value packed = arg_named(call, "packed");
+    emit_linear(call->context, &out, arg_tensor(call, 0), &b, packed.kind == RUSH_KIND_TENSOR ? packed.tensor : NULL, bias);
+}
+
+static rush_status addmm_meta(op_call *call) {
+    TRY(require_rank(arg_tensor(call, 1), arg_tensor(call, 2), 2));
+    return declare_with_addend(call, arg_tensor(call, 1), arg_tensor(call, 2), arg_tensor(call, 0), "self");
+}
+
+static void addmm_cpu(op_call *call) {
+    op_context *context = call->context;
+    const tensor *out = call->outputs;
+    rush_dtype dtype = dtype_computed_as(out->dtype);
+    rush_value beta = call->arguments[3];
+    rush_value alpha = call->arguments[4];
+    /* A beta of 0 ignores self altogether, NaNs included. */
+    bool adds = number_as_float(&beta) != 0;
+    tensor addend = *arg_tensor(call, 0);
+    if (adds && number_as_float(&beta) != 1) addend = COMPUTE(context, dtype, FN_mul, operand(&addend), beta);
+    if (number_as_float(&alpha) == 1) {
+        emit_linear(context, out, arg_tensor(call, 1), arg_tensor(call, 2), NULL, adds ? &addend : NULL);
+        return;
+    }
+    tensor product = new_temporary(context, out, dtype, ROW_MAJOR);
+    emit_linear(context, &product, arg_tensor(call, 1), arg_tensor(call, 2), NULL, NULL);
+    rush_value start = adds ? operand(&addend) : rush_value_int(0);
+    emit_pointwise(context, out, &(pointwise_step){FN_add_product, {start, operand(&product), alpha}, dtype});
+}
+
+const op_row matmul_rows[] = {
+    {"aten::mm(Tensor self, Tensor mat2) -> Tensor", matmul_meta, matmul_cpu, 0, 2, "mm.out"},
+    {"aten::bmm(Tensor self, Tensor mat2) -> Tensor", matmul_meta, matmul_cpu, 0, 3, "bmm.out"},
+    {"aten::matmul(Tensor self, Tensor other) -> Tensor", matmul_meta, matmul_cpu, 0, 0, "matmul.out"},
+    {"aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", addmm_meta,
+     addmm_cpu, .out = "addmm.out", .in_place = "addmm_"},
+    {"aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", linear_meta, linear_cpu,
+     .out = "linear.out"},
+    {"rush::packed_linear(Tensor input, Tensor weight, Tensor? bias, Tensor packed) -> Tensor", linear_meta,
+     linear_cpu},
+    {0},
+};

@@ -1,0 +1,151 @@
+/* How an operator is declared. Its functional, out=, in-place and shape-only forms all come from one row. */
+#ifndef RUSH_OPS_OP_H
+#define RUSH_OPS_OP_H
+
+#include "ops/context.h"
+#include "ops/schema.h"
+
+#include <rushlight/operator.h>
+
+#include <inttypes.h>
+
+#define NOTES_BYTES 768
+
+typedef struct op_call {
+    op_context *context;
+    const struct op_row *row;
+    const schema *schema;   /* the functional one, whichever form was called */
+    rush_value *arguments;  /* bound to that schema */
+    tensor *outputs;        /* declared by the meta function; allocated by the time that the kernel runs */
+    size_t output_count;
+    bool outputs_are_views; /* then no kernel runs */
+    rush_value number;      /* the result of an operator that gives a number */
+    void *notes;            /* what the meta function worked out, for the kernel */
+} op_call;
+
+/* Zeroed for the meta function, and kept for the kernel. */
+#define NOTES(call, type) ((void)sizeof(char[sizeof(type) <= NOTES_BYTES ? 1 : -1]), (type *)(call)->notes)
+
+enum op_trait {
+    OP_ELEMENTWISE = 1 << 0,      /* takes numbers for tensors, and may write exactly over an input */
+    OP_OUT_CASTS = 1 << 1,        /* an `out` may have any dtype that the result can be cast to */
+    OP_MAY_ALIAS = 1 << 2,        /* may return its first argument, though the schema does not say so */
+    OP_LAYOUT_SENSITIVE = 1 << 3, /* strides decide whether the result is a view */
+    OP_ASSERTS = 1 << 4,          /* has an effect though nothing uses its result */
+    OP_RANDOM = 1 << 5,           /* may give another result each time */
+    OP_OUT_SETS_DTYPE = 1 << 6,   /* a `dtype` of None means that of `out` */
+};
+
+typedef struct op_row {
+    const char *schema;
+    /* Does all validation, and declares the outputs. Touches no data. */
+    rush_status (*meta)(op_call *call);
+    /* Fills the outputs, which may have any strides, by launching kernels. NULL for views and numbers. */
+    void (*cpu)(op_call *call);
+    unsigned traits;
+    int variant;           /* tells apart the rows that share a meta function */
+    const char *out;       /* the out= form's name, as in "add.out", if ATen has one */
+    const char *in_place;  /* likewise, as in "add_.Tensor" */
+    const char *out_names; /* the out= form's parameters, separated by spaces, if not just "out" */
+    /* Runs before the meta function, to rewrite arguments whose data decides the output's size. */
+    rush_status (*resolve)(op_call *call);
+    /* For an operator that writes an argument which its schema does not mark. */
+    bool (*writes)(const rush_value *arguments, int index);
+} op_row;
+
+/* Each family's rows end with an empty one. */
+extern const op_row attention_rows[], convolution_rows[], copy_rows[], embedding_rows[], factory_rows[],
+    indexing_rows[], matmul_rows[], normalization_rows[], number_rows[], pointwise_rows[], pooling_rows[],
+    random_rows[], reduction_rows[], resampling_rows[], view_rows[];
+
+#define TENSOR_OPTIONS "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
+
+#define REQUIRE(condition, ...)                                            \
+    do {                                                                   \
+        if (!(condition)) return FAIL(RUSH_INVALID_ARGUMENT, __VA_ARGS__); \
+    } while (0)
+
+static inline bool arg_is_none(const op_call *call, int index) {
+    return call->arguments[index].kind == RUSH_KIND_NONE;
+}
+
+static inline const tensor *arg_tensor(const op_call *call, int index) {
+    return call->arguments[index].tensor;
+}
+
+static inline const tensor *arg_optional_tensor(const op_call *call, int index) {
+    return arg_is_none(call, index) ? NULL : arg_tensor(call, index);
+}
+
+static inline int64_t arg_int(const op_call *call, int index) {
+    return call->arguments[index].integer;
+}
+
+static inline bool arg_bool(const op_call *call, int index) {
+    return call->arguments[index].boolean;
+}
+
+static inline double arg_float(const op_call *call, int index) {
+    return number_as_float(&call->arguments[index]);
+}
+
+/* None is an empty list. */
+static inline rush_list arg_list(const op_call *call, int index) {
+    return arg_is_none(call, index) ? (rush_list){NULL, 0} : call->arguments[index].list;
+}
+
+/* None if the schema has no such parameter. */
+rush_value arg_named(const op_call *call, const char *name);
+
+/* The argument `dtype`, or `otherwise` if it is None or absent. */
+rush_dtype arg_dtype_or(const op_call *call, rush_dtype otherwise);
+
+typedef struct shape {
+    int rank;
+    int64_t sizes[RUSH_MAX_RANK];
+} shape;
+
+shape shape_of(const tensor *t);
+
+/* Reads a list of at most RUSH_MAX_RANK ints, whatever their values. */
+RUSH_MUST_USE rush_status arg_shape(const op_call *call, int index, shape *sizes);
+
+/* Reads one or two ints, for height and width, each from `least` to INT32_MAX. */
+RUSH_MUST_USE rush_status arg_pair(const op_call *call, int index, int64_t least, int64_t pair[2]);
+
+/* Counts a negative dimension from the end. A tensor of rank 0 takes the dimensions of rank 1. */
+RUSH_MUST_USE rush_status wrap_dim(int64_t dim, int rank, int *wrapped);
+
+/* Reads a list of distinct dimensions as a bit for each. */
+RUSH_MUST_USE rush_status arg_dim_mask(const op_call *call, int index, int rank, unsigned *mask);
+
+/* Widens `result`, which starts as {0}, so that these sizes broadcast to it. */
+RUSH_MUST_USE rush_status broadcast_into(shape *result, int rank, const int64_t *sizes);
+RUSH_MUST_USE rush_status require_broadcasts_to(const tensor *t, const char *name, const shape *target);
+
+RUSH_MUST_USE rush_status require_float(const tensor *t, const char *name);
+RUSH_MUST_USE rush_status require_same_dtype(const tensor *a, const char *a_name, const tensor *b,
+                                             const char *b_name);
+/* [N, C, H, W] or [C, H, W], in which only N may be 0. */
+RUSH_MUST_USE rush_status require_images(const tensor *t);
+/* Refuses a number that PyTorch would not store in that dtype. */
+RUSH_MUST_USE rush_status require_fits(const rush_value *number, rush_dtype dtype);
+
+/* Declares the next output as a new dense tensor, on the device that the argument `device` names if any. */
+RUSH_MUST_USE rush_status declare_output(op_call *call, rush_dtype dtype, const shape *sizes, dim_order order);
+RUSH_MUST_USE rush_status declare_view(op_call *call, tensor view);
+
+/* The order that the argument `memory_format` asks for. None and preserve_format follow `like`. */
+RUSH_MUST_USE rush_status arg_format_order(const op_call *call, const tensor *like, dim_order *order);
+
+/* [C, H, W] as a batch of one; [N, C, H, W] as it is. */
+static inline tensor with_batch(const tensor *images) {
+    return images->rank == 3 ? view_unsqueeze(images, 0) : *images;
+}
+
+/* Channels-last if `t` is, and otherwise row-major. */
+static inline dim_order suggest_order(const tensor *t) {
+    return format_order(suggest_format(t), t->rank);
+}
+
+#endif
