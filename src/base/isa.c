@@ -38,8 +38,8 @@ static bool cpu_has(isa candidate) {
 static void choose(void) {
     const char *forced = getenv("RUSHLIGHT_ISA");
     if (forced && !*forced) forced = NULL;
-    int length = snprintf(refusal, sizeof refusal, "RUSHLIGHT_ISA is \"%.32s\", but this CPU runs only:",
-                          forced ? forced : "");
+    int length = snprintf(refusal, sizeof refusal,
+                          "RUSHLIGHT_ISA is \"%.32s\", but this CPU runs only:", forced ? forced : "");
     for (isa candidate = 0; candidate < ISA_COUNT && choice == ISA_COUNT; candidate++) {
         if (!cpu_has(candidate)) continue;
         if (!forced || strcmp(forced, isa_names[candidate]) == 0) choice = candidate;

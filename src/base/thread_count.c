@@ -37,7 +37,8 @@ static int64_t folder_limit(const char *folder) {
     return quota > 0 && period > 0 ? ceil_div(quota, period) : RUSH_MAX_THREADS;
 }
 
-/* A container sees its own cgroup at the mount point, whatever the path says, so the walk goes all the way. */
+/* A container sees its own cgroup at the mount point, whatever the path says, so the walk goes all the way.
+ */
 static int64_t ancestry_limit(const char *root, const char *controllers, const char *path) {
     char folder[PATH_MAX];
     (void)snprintf(folder, sizeof folder, "%s/%s%s", root, controllers, path);

@@ -24,5 +24,6 @@ rush_status rush_device_parse(const char *text, rush_device *device) {
         *device = (rush_device){(rush_device_type)type, (int32_t)index};
         return RUSH_OK;
     }
-    return FAIL(RUSH_INVALID_ARGUMENT, "unknown device \"%s\"; expected \"cpu\", \"cuda\" or \"cuda:N\"", text);
+    return FAIL(RUSH_INVALID_ARGUMENT, "unknown device \"%s\"; expected \"cpu\", \"cuda\" or \"cuda:N\"",
+                text);
 }

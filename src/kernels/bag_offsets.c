@@ -11,7 +11,8 @@ rush_status check_bag_offsets(const bag_parameters *p, const void *offsets) {
         int64_t offset = read_index(offsets, p->offsets_dtype, i);
         if (offset < previous || offset > (i == 0 ? 0 : count)) {
             return FAIL(RUSH_INVALID_ARGUMENT,
-                        "offsets[%" PRId64 "] is %" PRId64 ", but offsets must start at 0, never decrease, and "
+                        "offsets[%" PRId64 "] is %" PRId64
+                        ", but offsets must start at 0, never decrease, and "
                         "not exceed the number of indices, %" PRId64,
                         i, offset, count);
         }

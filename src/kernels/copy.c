@@ -117,7 +117,8 @@ static void copy_task(const void *context, int64_t task, int thread) {
     for (int64_t i = task_begin(&p->tiles.blocks, task); i < task_end(&p->tiles.blocks, task); i++) {
         block b = tiling_block(&p->tiles, i);
         copy_block(p->element_size, (char *)job->io->outputs[0] + b.offsets[0] * p->element_size,
-                   block_steps(&p->tiles, 0), (const char *)job->io->inputs[0] + b.offsets[1] * p->element_size,
+                   block_steps(&p->tiles, 0),
+                   (const char *)job->io->inputs[0] + b.offsets[1] * p->element_size,
                    block_steps(&p->tiles, 1), b.rows, b.columns);
     }
 }

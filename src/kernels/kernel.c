@@ -2,7 +2,8 @@
 
 #include "base/isa.h"
 
-#define DECLARE_SETS(isa) extern const kernel_set kernels_##isa##_f32, kernels_##isa##_f64, kernels_##isa##_i64
+#define DECLARE_SETS(isa) \
+    extern const kernel_set kernels_##isa##_f32, kernels_##isa##_f64, kernels_##isa##_i64
 #define SETS(isa) \
     { &kernels_##isa##_f32, &kernels_##isa##_f64, &kernels_##isa##_i64 }
 

@@ -57,7 +57,8 @@ typedef struct attention_parameters {
 
 /* In elements, for each thread. */
 static inline int64_t attention_workspace(const attention_parameters *p, int64_t panel_columns) {
-    return round_up((p->depth + p->value_depth + 2 * (int64_t)ATTENTION_KEY_BLOCK) * panel_columns, CACHE_LINE);
+    return round_up((p->depth + p->value_depth + 2 * (int64_t)ATTENTION_KEY_BLOCK) * panel_columns,
+                    CACHE_LINE);
 }
 
 #endif

@@ -2,8 +2,8 @@
 #include "kernels/matmul.h"
 
 enum {
-    A_BLOCK_BYTES = 256 << 10,    /* stays in L2 while B's panels pass over it */
-    SMALL_B_BYTES = 160 << 10,    /* all of such a B stays in L2 while A's rows pass over it */
+    A_BLOCK_BYTES = 256 << 10, /* stays in L2 while B's panels pass over it */
+    SMALL_B_BYTES = 160 << 10, /* all of such a B stays in L2 while A's rows pass over it */
     SMALL_B_BLOCK_ROWS = 96,
     MIN_BLOCK_DEPTH = 256,
     MAX_BLOCK_COLUMNS = 512,
@@ -24,7 +24,8 @@ static void share_among_threads(matmul_parameters *p, const kernel_set *kernels,
     int64_t panels = ceil_div(p->n, kernels->panel_columns);
     for (;;) {
         int64_t blocks = p->batches.count * p->row_blocks * p->column_blocks;
-        if (blocks >= (int64_t)threads * TASKS_PER_THREAD && (blocks % threads == 0 || blocks > 12L * threads))
+        if (blocks >= (int64_t)threads * TASKS_PER_THREAD &&
+            (blocks % threads == 0 || blocks > 12L * threads))
             return;
         bool wide = p->n * p->row_blocks * 4 >= p->rows.count * p->column_blocks;
         if (p->column_blocks < panels && (wide || p->row_blocks == row_tiles))

@@ -19,7 +19,8 @@ static rush_status broadcast_heads(const op_call *call, int index, shape *heads)
     if (arg_bool(call, ENABLE_GQA)) {
         REQUIRE(query->rank > 2 && t.rank > 2 && size_from_end(&t, 3) > 0 &&
                     size_from_end(query, 3) % size_from_end(&t, 3) == 0,
-                "the heads of %s do not divide those of the query %s", tensor_text(&t).text, tensor_text(query).text);
+                "the heads of %s do not divide those of the query %s", tensor_text(&t).text,
+                tensor_text(query).text);
         TRY(check_rank(max64(t.rank, query->rank) + 1));
         t.sizes[t.rank - 3] = size_from_end(query, 3);
     }
@@ -35,7 +36,8 @@ static rush_status attention_meta(op_call *call) {
     TRY(require_same_dtype(query, "the query", key, "the key"));
     TRY(require_same_dtype(query, "the query", value, "the value"));
     TRY(require_probability(arg_float(call, DROPOUT)));
-    REQUIRE(query->rank >= 2 && key->rank >= 2 && value->rank >= 2 && size_from_end(query, 1) == size_from_end(key, 1) &&
+    REQUIRE(query->rank >= 2 && key->rank >= 2 && value->rank >= 2 &&
+                size_from_end(query, 1) == size_from_end(key, 1) &&
                 size_from_end(key, 2) == size_from_end(value, 2),
             "needs [..., L, E], [..., S, E] and [..., S, V], but got %s, %s and %s", tensor_text(query).text,
             tensor_text(key).text, tensor_text(value).text);
@@ -52,7 +54,8 @@ static rush_status attention_meta(op_call *call) {
     sizes.sizes[sizes.rank - 1] = size_from_end(value, 1);
     /* Following the query's layout puts the heads side by side, so merging them afterwards is a view. */
     dim_order order = query->rank == sizes.rank ? stride_order(query, 1) : ROW_MAJOR;
-    return declare_output(call, query->dtype, &sizes, order.dims[sizes.rank - 1] == sizes.rank - 1 ? order : ROW_MAJOR);
+    return declare_output(call, query->dtype, &sizes,
+                          order.dims[sizes.rank - 1] == sizes.rank - 1 ? order : ROW_MAJOR);
 }
 
 /* Repeats each of a key's or value's heads to match the query's, in a copy. */
@@ -68,7 +71,8 @@ static tensor repeat_heads(op_context *context, const tensor *t, int64_t heads) 
 
 /* Gives a matrix, or several, the leading dimensions of `out`. With `shared_heads`, the heads are split into
  * [shared heads, the query heads that share each], so that keys and values repeat by a stride of 0. */
-static tensor spread(const tensor *t, const tensor *out, int64_t rows, int64_t columns, int64_t shared_heads) {
+static tensor spread(const tensor *t, const tensor *out, int64_t rows, int64_t columns,
+                     int64_t shared_heads) {
     shape sizes = shape_of(out);
     int head_dim = sizes.rank - 3;
     sizes.sizes[sizes.rank - 2] = rows;
@@ -76,15 +80,20 @@ static tensor spread(const tensor *t, const tensor *out, int64_t rows, int64_t c
     bool is_shared = shared_heads > 1 && t->rank > 2 && size_from_end(t, 3) == shared_heads;
     if (is_shared) sizes.sizes[head_dim] = shared_heads;
     tensor view = view_expand(t, sizes.rank, sizes.sizes);
-    if (is_shared) return view_repeated(&view, head_dim + 1, 1, (int64_t[]){out->sizes[head_dim] / shared_heads});
+    if (is_shared)
+        return view_repeated(&view, head_dim + 1, 1, (int64_t[]){out->sizes[head_dim] / shared_heads});
     return shared_heads > 1 ? view_split_dim(&view, head_dim, shared_heads) : view;
 }
 
-static void emit_attention(const op_call *call, const tensor *out, const tensor *inputs, int64_t shared_heads) {
+static void emit_attention(const op_call *call, const tensor *out, const tensor *inputs,
+                           int64_t shared_heads) {
     const tensor *mask = arg_optional_tensor(call, MASK);
-    attention_parameters p = {.queries = size_from_end(out, 2), .keys = size_from_end(&inputs[KEY], 2),
-                              .depth = size_from_end(&inputs[KEY], 1), .value_depth = size_from_end(out, 1),
-                              .mask_dtype = mask ? mask->dtype : RUSH_BOOL, .causal = arg_bool(call, IS_CAUSAL)};
+    attention_parameters p = {.queries = size_from_end(out, 2),
+                              .keys = size_from_end(&inputs[KEY], 2),
+                              .depth = size_from_end(&inputs[KEY], 1),
+                              .value_depth = size_from_end(out, 1),
+                              .mask_dtype = mask ? mask->dtype : RUSH_BOOL,
+                              .causal = arg_bool(call, IS_CAUSAL)};
     p.scale = arg_is_none(call, SCALE) ? 1 / sqrt((double)p.depth) : arg_float(call, SCALE);
     tensor views[MAX_NEST_OPERANDS] = {
         spread(out, out, p.queries, p.value_depth, shared_heads),
@@ -98,9 +107,10 @@ static void emit_attention(const op_call *call, const tensor *out, const tensor 
     for (int i = 0; i < MAX_NEST_OPERANDS; i++)
         p.layouts[i] = (steps){views[i].strides[head_rank], views[i].strides[head_rank + 1]};
     const kernel_set *kernels = kernels_for(out->dtype);
-    launch work = {&kernels->attention, PARAMETERS(p), {&inputs[QUERY], &inputs[KEY], &inputs[VALUE], mask}, {out}};
-    if (!checked_mul(attention_workspace(&p, kernels->panel_columns), dtype_size(out->dtype) * call->context->threads,
-                     &work.workspace_bytes))
+    launch work = {
+        &kernels->attention, PARAMETERS(p), {&inputs[QUERY], &inputs[KEY], &inputs[VALUE], mask}, {out}};
+    if (!checked_mul(attention_workspace(&p, kernels->panel_columns),
+                     dtype_size(out->dtype) * call->context->threads, &work.workspace_bytes))
         context_note(call->context, out_of_memory());
     work.flops = 2 * (double)(p.heads.count * p.queries) * (double)p.keys * (double)(p.depth + p.value_depth);
     emit(call->context, &work);
@@ -152,7 +162,8 @@ static void attention_cpu(op_call *call) {
 }
 
 const op_row attention_rows[] = {
-    {"aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
+    {"aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
+     "float dropout_p=0., bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
      attention_meta, attention_cpu, OP_RANDOM},
     {0},
 };

@@ -37,7 +37,8 @@ void context_allocate(op_context *context, tensor *t) {
     if (context->status != RUSH_OK) t->storage = NULL;
 }
 
-static tensor new_dense(op_context *context, rush_dtype dtype, int rank, const int64_t *sizes, dim_order order) {
+static tensor new_dense(op_context *context, rush_dtype dtype, int rank, const int64_t *sizes,
+                        dim_order order) {
     /* Should the sizes be refused, an empty tensor of that rank keeps the caller's views harmless. */
     tensor t = {.dtype = dtype, .rank = (int)min64(rank, RUSH_MAX_RANK)};
     if (context->status == RUSH_OK) context->status = tensor_describe(dtype, rank, sizes, NULL, &t);

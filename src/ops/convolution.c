@@ -46,11 +46,12 @@ void emit_pack_filters(op_context *context, const tensor *packed, const tensor *
     (depthwise ? emit_copy : emit_pack)(context, packed, &filters);
 }
 
-static rush_status check_operands(const tensor *input, const tensor *weight, const tensor *bias, int64_t groups) {
+static rush_status check_operands(const tensor *input, const tensor *weight, const tensor *bias,
+                                  int64_t groups) {
     REQUIRE(input->rank == 3 || input->rank == 4, "the input must be [N, C, H, W] or [C, H, W], but is %s",
             tensor_text(input).text);
-    REQUIRE(weight->rank == 4 && tensor_numel(weight) > 0, "the weight must have 4 dimensions, none empty, but is %s",
-            tensor_text(weight).text);
+    REQUIRE(weight->rank == 4 && tensor_numel(weight) > 0,
+            "the weight must have 4 dimensions, none empty, but is %s", tensor_text(weight).text);
     TRY(require_same_dtype(input, "the input", weight, "the weight"));
     REQUIRE(input->dtype != RUSH_BOOL, "is not defined for bool");
     int64_t channels = input->sizes[input->rank - 3];
@@ -79,20 +80,25 @@ static rush_status conv2d_meta(op_call *call) {
         int64_t padded = *size + 2 * g->padding[axis];
         int64_t reach = 0;
         REQUIRE(checked_mul(weight->sizes[2 + axis] - 1, g->dilation[axis], &reach) && reach < padded,
-                "the weight %s reaches past the padded input %s", tensor_text(weight).text, tensor_text(input).text);
+                "the weight %s reaches past the padded input %s", tensor_text(weight).text,
+                tensor_text(input).text);
         *size = (padded - reach - 1) / g->stride[axis] + 1;
     }
     /* Inside a model the result stays as the kernel writes it, since the next convolution wants it so. */
-    bool channels_last = call->schema->parameter_count > PACKED || suggest_format(input) == RUSH_CHANNELS_LAST ||
+    bool channels_last = call->schema->parameter_count > PACKED ||
+                         suggest_format(input) == RUSH_CHANNELS_LAST ||
                          suggest_format(weight) == RUSH_CHANNELS_LAST;
-    return declare_output(call, input->dtype, &sizes, channels_last && sizes.rank == 4 ? CHANNELS_LAST_2D : ROW_MAJOR);
+    return declare_output(call, input->dtype, &sizes,
+                          channels_last && sizes.rank == 4 ? CHANNELS_LAST_2D : ROW_MAJOR);
 }
 
 /* The input with contiguous channels and its zero padding in place. */
 static tensor padded_image(op_context *context, const tensor *input, const geometry *g) {
     rush_dtype dtype = dtype_computed_as(input->dtype);
     if (g->padding[0] == 0 && g->padding[1] == 0)
-        return input->dtype == dtype && input->strides[1] == 1 ? *input : as_dense(context, input, dtype, CHANNELS_LAST_2D);
+        return input->dtype == dtype && input->strides[1] == 1
+                   ? *input
+                   : as_dense(context, input, dtype, CHANNELS_LAST_2D);
     int64_t low[RUSH_MAX_RANK] = {0, 0, g->padding[0], g->padding[1]};
     tensor image = *input;
     image.sizes[2] += 2 * low[2];
@@ -102,20 +108,27 @@ static tensor padded_image(op_context *context, const tensor *input, const geome
     return image;
 }
 
-static void emit_convolution(op_context *context, const tensor *out, const tensor *image, const tensor *weight,
-                             const tensor *packed, const tensor *bias, const geometry *g) {
+static void emit_convolution(op_context *context, const tensor *out, const tensor *image,
+                             const tensor *weight, const tensor *packed, const tensor *bias,
+                             const geometry *g) {
     /* A stride or dilation that no window ever uses must not overflow. */
-    tensor corners = {.rank = 3, .sizes = {out->sizes[0], out->sizes[2], out->sizes[3]}, .strides = {image->strides[0]}};
-    tensor window = {.rank = 3, .sizes = {weight->sizes[2], weight->sizes[3], weight->sizes[1]}, .strides = {0, 0, 1}};
+    tensor corners = {
+        .rank = 3, .sizes = {out->sizes[0], out->sizes[2], out->sizes[3]}, .strides = {image->strides[0]}};
+    tensor window = {
+        .rank = 3, .sizes = {weight->sizes[2], weight->sizes[3], weight->sizes[1]}, .strides = {0, 0, 1}};
     for (int axis = 0; axis < 2; axis++) {
         corners.strides[1 + axis] = image->strides[2 + axis] * min64(g->stride[axis], image->sizes[2 + axis]);
         window.strides[axis] = image->strides[2 + axis] * min64(g->dilation[axis], image->sizes[2 + axis]);
     }
-    matmul_parameters p = {.rows = nest_over(&corners, 1, 3), .n = out->sizes[1], .c_row_step = out->sizes[1]};
+    matmul_parameters p = {
+        .rows = nest_over(&corners, 1, 3), .n = out->sizes[1], .c_row_step = out->sizes[1]};
     if (is_depthwise(weight, g->groups)) {
         p.taps = nest_over(&window, 1, 2);
         p.blocks = split_into_tasks(p.rows.count, p.n * p.taps.count / 2);
-        emit(context, &(launch){&kernels_for(out->dtype)->depthwise, PARAMETERS(p), {image, packed, bias}, {out},
+        emit(context, &(launch){&kernels_for(out->dtype)->depthwise,
+                                PARAMETERS(p),
+                                {image, packed, bias},
+                                {out},
                                 .flops = 2 * (double)tensor_numel(out) * (double)p.taps.count});
         return;
     }
@@ -143,15 +156,17 @@ static void conv2d_cpu(op_call *call) {
         context_allocate(context, &packed);
         emit_pack_filters(context, &packed, weight, g->groups);
     }
-    tensor bias = arg_is_none(call, BIAS) ? (tensor){0} : as_dense(context, arg_tensor(call, BIAS), dtype, ROW_MAJOR);
+    tensor bias =
+        arg_is_none(call, BIAS) ? (tensor){0} : as_dense(context, arg_tensor(call, BIAS), dtype, ROW_MAJOR);
     tensor image = padded_image(context, &input, g);
     tensor result = result_buffer(context, &out, dtype, CHANNELS_LAST_2D);
     emit_convolution(context, &result, &image, weight, &packed, arg_is_none(call, BIAS) ? NULL : &bias, g);
     emit_copy(context, &out, &result);
 }
 
-#define CONV2D_PARAMETERS \
-    "Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] dilation=[1, 1], SymInt groups=1"
+#define CONV2D_PARAMETERS                                                                                 \
+    "Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], " \
+    "SymInt[2] dilation=[1, 1], SymInt groups=1"
 
 const op_row convolution_rows[] = {
     {"aten::conv2d(" CONV2D_PARAMETERS ") -> Tensor", conv2d_meta, conv2d_cpu},

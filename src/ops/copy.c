@@ -39,19 +39,22 @@ static rush_status to_meta(op_call *call) {
 static rush_status in_order_meta(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
     rush_list dims = arg_list(call, 1);
-    REQUIRE(dims.count == (size_t)self->rank, "the file says %zu dimensions for %s", dims.count, tensor_text(self).text);
+    REQUIRE(dims.count == (size_t)self->rank, "the file says %zu dimensions for %s", dims.count,
+            tensor_text(self).text);
     dim_order order = ROW_MAJOR;
     for (int d = 0; d < self->rank; d++)
         order.dims[d] = (int)dims.items[d].integer;
     shape sizes = shape_of(self);
-    return is_dense_in(self, order) ? declare_view(call, *self) : declare_output(call, self->dtype, &sizes, order);
+    return is_dense_in(self, order) ? declare_view(call, *self)
+                                    : declare_output(call, self->dtype, &sizes, order);
 }
 
 static rush_status copy_meta(op_call *call) {
     REQUIRE(call->arguments[0].kind == RUSH_KIND_TENSOR, "self must be a tensor");
     const tensor *self = arg_tensor(call, 0);
     shape sizes = shape_of(self);
-    if (!is_number(&call->arguments[1])) TRY(require_broadcasts_to(arg_tensor(call, 1), "the source", &sizes));
+    if (!is_number(&call->arguments[1]))
+        TRY(require_broadcasts_to(arg_tensor(call, 1), "the source", &sizes));
     return declare_output(call, self->dtype, &sizes, stride_order(self, 1));
 }
 
@@ -133,23 +136,26 @@ const op_row copy_rows[] = {
     {"aten::clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", clone_meta, copy_self_cpu,
      .out = "clone.out"},
     {"aten::lift_fresh_copy(Tensor self) -> Tensor", clone_meta, copy_self_cpu, .out = "lift_fresh_copy.out"},
-    {"aten::_to_copy(Tensor self, *, " TENSOR_OPTIONS ", bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor",
+    {"aten::_to_copy(Tensor self, *, " TENSOR_OPTIONS
+     ", bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor",
      clone_meta, copy_self_cpu, .out = "_to_copy.out"},
     {"aten::contiguous(Tensor(a) self, *, MemoryFormat memory_format=0) -> Tensor(a)", contiguous_meta,
      copy_self_cpu, OP_LAYOUT_SENSITIVE},
-    {"aten::to.dtype(Tensor(a) self, ScalarType dtype, " TO_FLAGS, to_meta, copy_self_cpu, OP_LAYOUT_SENSITIVE},
+    {"aten::to.dtype(Tensor(a) self, ScalarType dtype, " TO_FLAGS, to_meta, copy_self_cpu,
+     OP_LAYOUT_SENSITIVE},
     {"aten::to.device(Tensor(a) self, Device device, ScalarType dtype, " TO_FLAGS, to_meta, copy_self_cpu,
      OP_LAYOUT_SENSITIVE},
     {"aten::to.dtype_layout(Tensor(a) self, *, " TENSOR_OPTIONS ", " TO_FLAGS, to_meta, copy_self_cpu,
      OP_LAYOUT_SENSITIVE},
     {"rush::in_order(Tensor(a) self, int[] order) -> Tensor(a)", in_order_meta, copy_self_cpu},
-    {"aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", copy_meta, copy_cpu, OP_ELEMENTWISE,
-     .out = "copy.out", .in_place = "copy_"},
+    {"aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", copy_meta, copy_cpu,
+     OP_ELEMENTWISE, .out = "copy.out", .in_place = "copy_"},
     {"aten::fill.Scalar(Tensor self, Scalar value) -> Tensor", fill_meta, copy_cpu, OP_ELEMENTWISE,
      .out = "fill.Scalar_out", .in_place = "fill_.Scalar"},
     {"aten::fill.Tensor(Tensor self, Tensor value) -> Tensor", fill_meta, copy_cpu, OP_ELEMENTWISE,
      .out = "fill.Tensor_out", .in_place = "fill_.Tensor"},
     {"aten::cat(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, CAT, "cat.out"},
-    {"aten::stack(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, STACK, "stack.out"},
+    {"aten::stack(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, STACK,
+     "stack.out"},
     {0},
 };

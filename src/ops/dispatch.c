@@ -28,8 +28,9 @@ static bool overlaps(const tensor *input, const void *output) {
 
 static bool overlaps_inexactly(const tensor *input, const void *context) {
     const tensor *output = context;
-    return may_overlap(input, output) && !(input->storage == output->storage && input->dtype == output->dtype &&
-                                           input->offset == output->offset && same_layout(input, output));
+    return may_overlap(input, output) &&
+           !(input->storage == output->storage && input->dtype == output->dtype &&
+             input->offset == output->offset && same_layout(input, output));
 }
 
 static rush_status bind(const rush_op *op, const rush_value *arguments, size_t count, arena *memory,
@@ -144,11 +145,13 @@ static rush_status gather_results(const op_call *call, rush_value *result) {
         }
         items[i] = rush_value_tensor(t);
     }
-    *result = s->result_count == 1 && !s->results[0].is_list ? items[0] : rush_value_list(items, call->output_count);
+    *result = s->result_count == 1 && !s->results[0].is_list ? items[0]
+                                                             : rush_value_list(items, call->output_count);
     return RUSH_OK;
 }
 
-static rush_status invoke_bound(op_context *context, const rush_op *op, rush_value *bound, rush_value *result) {
+static rush_status invoke_bound(op_context *context, const rush_op *op, rush_value *bound,
+                                rush_value *result) {
     rush_value arguments[MAX_PARAMETERS];
     op_call call = {context, op->row, &op->functional, op->form == FORM_FUNCTIONAL ? bound : arguments};
     if (op->form != FORM_FUNCTIONAL) as_functional(op, bound, arguments);
@@ -174,17 +177,18 @@ static rush_status adopt_meta_device(op_context *context, const rush_op *op, con
         return RUSH_OK;
     context->shapes_only = true;
     for (int i = 0; i < op->schema.parameter_count; i++) {
-        bool needs_data = bound[i].kind == RUSH_KIND_DEVICE
-                              ? bound[i].device.type != RUSH_DEVICE_META
-                              : bound[i].kind == RUSH_KIND_TENSOR && op_writes(op, bound, i) && bound[i].tensor->storage;
+        bool needs_data =
+            bound[i].kind == RUSH_KIND_DEVICE
+                ? bound[i].device.type != RUSH_DEVICE_META
+                : bound[i].kind == RUSH_KIND_TENSOR && op_writes(op, bound, i) && bound[i].tensor->storage;
         REQUIRE(!needs_data, "an argument is on the meta device, so there is no data for '%s'",
                 op->schema.parameters[i].name);
     }
     return RUSH_OK;
 }
 
-static rush_status call_eagerly(op_context *context, const rush_op *op, const rush_value *arguments, size_t count,
-                                rush_value *result) {
+static rush_status call_eagerly(op_context *context, const rush_op *op, const rush_value *arguments,
+                                size_t count, rush_value *result) {
     isa unused = ISA_BASELINE;
     TRY(isa_chosen(&unused));
     rush_value bound[MAX_PARAMETERS];

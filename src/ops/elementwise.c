@@ -24,7 +24,8 @@ dim_order pointwise_order(const pointwise_step *step, int rank, const int64_t *s
 
 static pointwise_operand describe_operand(const rush_value *v) {
     if (v->kind == RUSH_KIND_TENSOR) return (pointwise_operand){v->tensor->dtype};
-    if (v->kind == RUSH_KIND_FLOAT) return (pointwise_operand){RUSH_FLOAT64, .is_number = true, .real = v->real};
+    if (v->kind == RUSH_KIND_FLOAT)
+        return (pointwise_operand){RUSH_FLOAT64, .is_number = true, .real = v->real};
     return (pointwise_operand){RUSH_INT64, .is_number = true, .integer = number_as_int(v)};
 }
 
@@ -50,7 +51,8 @@ tensor compute(op_context *context, const pointwise_step *step) {
     shape sizes = {0};
     for (int i = 0; i < MAX_POINTWISE_INPUTS && context->status == RUSH_OK; i++) {
         const rush_value *v = &step->operands[i];
-        if (v->kind == RUSH_KIND_TENSOR) context->status = broadcast_into(&sizes, v->tensor->rank, v->tensor->sizes);
+        if (v->kind == RUSH_KIND_TENSOR)
+            context->status = broadcast_into(&sizes, v->tensor->rank, v->tensor->sizes);
     }
     tensor like = view_expand(&(tensor){0}, sizes.rank, sizes.sizes);
     dim_order order = context->status == RUSH_OK ? pointwise_order(step, sizes.rank, sizes.sizes) : ROW_MAJOR;
@@ -73,7 +75,8 @@ void emit_copy(op_context *context, const tensor *to, const tensor *from) {
 
 void emit_fill(op_context *context, const tensor *to, rush_value number) {
     bool narrows = number.kind == RUSH_KIND_FLOAT && !dtype_is_float(to->dtype);
-    emit_pointwise(context, to, &(pointwise_step){FN_convert, {number}, narrows ? RUSH_FLOAT64 : to->dtype, 1});
+    emit_pointwise(context, to,
+                   &(pointwise_step){FN_convert, {number}, narrows ? RUSH_FLOAT64 : to->dtype, 1});
 }
 
 tensor as_dense(op_context *context, const tensor *t, rush_dtype dtype, dim_order order) {

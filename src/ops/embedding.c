@@ -51,7 +51,8 @@ static rush_status check_bag_operands(const op_call *call) {
     TRY(require_indices(offsets, "offsets"));
     REQUIRE(indices->rank == 1 && offsets->rank == 1, "indices %s and offsets %s must have 1 dimension each",
             tensor_text(indices).text, tensor_text(offsets).text);
-    REQUIRE(mode >= BAG_SUM && mode <= BAG_MAX, "mode must be 0 (sum), 1 (mean) or 2 (max), not %" PRId64, mode);
+    REQUIRE(mode >= BAG_SUM && mode <= BAG_MAX, "mode must be 0 (sum), 1 (mean) or 2 (max), not %" PRId64,
+            mode);
     REQUIRE(!arg_bool(call, INCLUDE_LAST_OFFSET) || offsets->sizes[0] > 0,
             "include_last_offset needs at least one offset");
     if (!sample_weights) return RUSH_OK;
@@ -68,13 +69,20 @@ static rush_status embedding_bag_meta(op_call *call) {
     const tensor *offsets = arg_tensor(call, OFFSETS);
     int64_t rows = weight->sizes[0];
     bag_parameters *p = NOTES(call, bag_parameters);
-    *p = (bag_parameters){rows_of(weight), (bag_mode)arg_int(call, MODE), weight->dtype, offsets->dtype,
-                          weight->sizes[1], weight->strides[1], .offset_count = offsets->sizes[0], .padding_row = -1};
+    *p = (bag_parameters){rows_of(weight),
+                          (bag_mode)arg_int(call, MODE),
+                          weight->dtype,
+                          offsets->dtype,
+                          weight->sizes[1],
+                          weight->strides[1],
+                          .offset_count = offsets->sizes[0],
+                          .padding_row = -1};
     p->rows.indices = (tensor){.dtype = indices->dtype, .rank = 1, .sizes = {indices->sizes[0]}};
     p->bags = p->offset_count - arg_bool(call, INCLUDE_LAST_OFFSET);
     if (!arg_is_none(call, PADDING_INDEX)) {
         int64_t row = arg_int(call, PADDING_INDEX);
-        REQUIRE(row >= -rows && row < rows, "padding_idx %" PRId64 " is outside the table %s", row, tensor_text(weight).text);
+        REQUIRE(row >= -rows && row < rows, "padding_idx %" PRId64 " is outside the table %s", row,
+                tensor_text(weight).text);
         p->padding_row = row < 0 ? row + rows : row;
     }
     shape pooled = {2, {p->bags, p->width}};
@@ -89,8 +97,11 @@ static rush_status embedding_bag_meta(op_call *call) {
 /* Runs one of the kernels that give int64 bookkeeping, with the operands of the lookup. */
 static void emit_bookkeeping(op_context *context, launch work, const kernel *bookkeeping, const tensor *out) {
     tensor result = result_buffer(context, out, RUSH_INT64, ROW_MAJOR);
-    emit(context, &(launch){bookkeeping, work.parameters, work.parameter_size,
-                            {work.inputs[BAG_INDICES], work.inputs[BAG_OFFSETS]}, {&result}});
+    emit(context, &(launch){bookkeeping,
+                            work.parameters,
+                            work.parameter_size,
+                            {work.inputs[BAG_INDICES], work.inputs[BAG_OFFSETS]},
+                            {&result}});
     emit_copy(context, out, &result);
 }
 
@@ -106,7 +117,10 @@ static void embedding_bag_cpu(op_call *call) {
     tensor indices = as_dense(context, arg_tensor(call, INDICES), p.rows.indices.dtype, ROW_MAJOR);
     tensor offsets = as_dense(context, arg_tensor(call, OFFSETS), p.offsets_dtype, ROW_MAJOR);
     tensor pooled = result_buffer(context, &outputs[0], dtype, ROW_MAJOR);
-    launch work = {&kernels_for(dtype)->embedding_bag, PARAMETERS(p), {&indices, &offsets, arg_tensor(call, WEIGHT)}, {&pooled}};
+    launch work = {&kernels_for(dtype)->embedding_bag,
+                   PARAMETERS(p),
+                   {&indices, &offsets, arg_tensor(call, WEIGHT)},
+                   {&pooled}};
     work.bytes = (double)(count + p.bags) * (double)(p.width * dtype_size(p.table_dtype));
     tensor sample_weights;
     tensor winners;
@@ -129,9 +143,12 @@ static void embedding_bag_cpu(op_call *call) {
 }
 
 const op_row embedding_rows[] = {
-    {"aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor",
+    {"aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, "
+     "bool sparse=False) -> Tensor",
      embedding_meta, embedding_cpu, .out = "embedding.out"},
-    {"aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
+    {"aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool "
+     "scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? "
+     "padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",
      embedding_bag_meta, embedding_bag_cpu},
     {0},
 };

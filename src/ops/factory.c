@@ -43,7 +43,8 @@ static rush_value arg_number_or(const op_call *call, const char *name, int64_t o
 
 /* Truncates towards zero. The value is known to fit. */
 static int64_t truncated(const rush_value *number) {
-    return number->kind == RUSH_KIND_FLOAT ? (int64_t)fmin(number->real, nextafter(0x1p63, 0)) : number_as_int(number);
+    return number->kind == RUSH_KIND_FLOAT ? (int64_t)fmin(number->real, nextafter(0x1p63, 0))
+                                           : number_as_int(number);
 }
 
 static rush_status count_range(const rush_value *bounds, bool in_integers, int64_t *count) {
@@ -51,20 +52,22 @@ static rush_status count_range(const rush_value *bounds, bool in_integers, int64
     double end = number_as_float(&bounds[1]);
     double step = number_as_float(&bounds[2]);
     REQUIRE(isfinite(start) && isfinite(end) && (step > 0 ? end >= start : step < 0 && end <= start),
-            "cannot count from %s to %s in steps of %s", value_text(&bounds[0]).text, value_text(&bounds[1]).text,
-            value_text(&bounds[2]).text);
+            "cannot count from %s to %s in steps of %s", value_text(&bounds[0]).text,
+            value_text(&bounds[1]).text, value_text(&bounds[2]).text);
     double length = ceil((end - start) / step);
     REQUIRE(length <= (double)MAX_TENSOR_BYTES, "the range is too long");
     *count = (int64_t)length;
     int64_t distance = 0;
     /* A double cannot tell large integers apart. */
-    if (in_integers && checked_sub(truncated(&bounds[0]), truncated(&bounds[1]), &distance) && distance != INT64_MIN)
+    if (in_integers && checked_sub(truncated(&bounds[0]), truncated(&bounds[1]), &distance) &&
+        distance != INT64_MIN)
         *count = max64(-floor_div(distance, truncated(&bounds[2])), 0);
     return RUSH_OK;
 }
 
 static rush_status arange_meta(op_call *call) {
-    rush_value bounds[] = {arg_number_or(call, "start", 0), arg_named(call, "end"), arg_number_or(call, "step", 1)};
+    rush_value bounds[] = {arg_number_or(call, "start", 0), arg_named(call, "end"),
+                           arg_number_or(call, "step", 1)};
     bool all_integers = true;
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
         all_integers &= bounds[i].kind != RUSH_KIND_FLOAT;

@@ -19,7 +19,8 @@ void emit_take(op_context *context, const tensor *out, const tensor *source, con
     int kept = (int)min64(count, MAX_TAKE_OFFSETS);
     for (int i = 0; i < count; i++) {
         sums[min64(i, kept - 1)] =
-            i < kept ? offsets[i] : COMPUTE(context, RUSH_INT64, FN_add, operand(&sums[kept - 1]), operand(&offsets[i]));
+            i < kept ? offsets[i]
+                     : COMPUTE(context, RUSH_INT64, FN_add, operand(&sums[kept - 1]), operand(&offsets[i]));
     }
     if (context->status != RUSH_OK) return;
     tensor views[MAX_NEST_OPERANDS] = {*out, *walk};
@@ -49,7 +50,9 @@ rush_status require_indices(const tensor *t, const char *name) {
 }
 
 static offsets_parameters axis_of(const tensor *t, int dim, bool negative_counts_back) {
-    return (offsets_parameters){.size = t->sizes[dim], .stride = t->strides[dim], .dim = dim,
+    return (offsets_parameters){.size = t->sizes[dim],
+                                .stride = t->strides[dim],
+                                .dim = dim,
                                 .negative_counts_back = negative_counts_back};
 }
 
@@ -79,7 +82,8 @@ static rush_status locate_set_elements(op_context *context, const tensor *mask, 
             ((int64_t *)data)[d * count + found] = rest % mask->sizes[d];
         found++;
     }
-    rush_status status = eager.status == RUSH_OK ? context_own(context, storage_retain(places->storage)) : eager.status;
+    rush_status status =
+        eager.status == RUSH_OK ? context_own(context, storage_retain(places->storage)) : eager.status;
     context_free(&eager);
     return status;
 }
@@ -103,8 +107,9 @@ static rush_status resolve_masks(op_call *call) {
         tensor places;
         TRY(locate_set_elements(call->context, index->tensor, &places));
         for (int d = 0; d < width; d++, dim++) {
-            REQUIRE(index->tensor->sizes[d] == self->sizes[dim], "the mask %s does not fit dimension %d of %s",
-                    tensor_text(index->tensor).text, dim, tensor_text(self).text);
+            REQUIRE(index->tensor->sizes[d] == self->sizes[dim],
+                    "the mask %s does not fit dimension %d of %s", tensor_text(index->tensor).text, dim,
+                    tensor_text(self).text);
             rows[dim] = view_select(&places, 0, d);
             indices[dim] = rush_value_tensor(&rows[dim]);
         }
@@ -120,10 +125,13 @@ typedef struct index_notes {
 
 static const tensor *index_for(const op_call *call, int dim) {
     rush_list indices = arg_list(call, 1);
-    return (size_t)dim < indices.count && indices.items[dim].kind == RUSH_KIND_TENSOR ? indices.items[dim].tensor : NULL;
+    return (size_t)dim < indices.count && indices.items[dim].kind == RUSH_KIND_TENSOR
+               ? indices.items[dim].tensor
+               : NULL;
 }
 
-/* The indices' dimensions take the place of the indexed ones if those are adjacent, and otherwise go first. */
+/* The indices' dimensions take the place of the indexed ones if those are adjacent, and otherwise go first.
+ */
 static rush_status index_meta(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
     index_notes *notes = NOTES(call, index_notes);
@@ -156,7 +164,8 @@ static void index_cpu(op_call *call) {
         const tensor *index = index_for(call, d);
         if (!index) continue;
         tensor checked = emit_offsets(call->context, index, axis_of(self, d, true));
-        offsets[count++] = view_placed_at(&checked, notes->first + notes->count - index->rank, notes->walk.rank);
+        offsets[count++] =
+            view_placed_at(&checked, notes->first + notes->count - index->rank, notes->walk.rank);
     }
     emit_take(call->context, call->outputs, self, &notes->walk, offsets, count);
 }

@@ -10,7 +10,8 @@
 tensor describe_packed(const tensor *weight) {
     rush_dtype dtype = dtype_computed_as(weight->dtype);
     int64_t width = kernels_for(dtype)->panel_columns;
-    tensor packed = {.dtype = dtype, .rank = 4, .sizes = {weight->sizes[0], ceil_div(weight->sizes[1], width), 1, width}};
+    tensor packed = {
+        .dtype = dtype, .rank = 4, .sizes = {weight->sizes[0], ceil_div(weight->sizes[1], width), 1, width}};
     for (int d = 2; d < weight->rank; d++)
         packed.sizes[2] *= weight->sizes[d];
     set_strides(&packed, ROW_MAJOR);
@@ -21,8 +22,8 @@ void emit_pack(op_context *context, const tensor *packed, const tensor *weight) 
     tensor source = as_dtype(context, weight, packed->dtype);
     tensor column = view_select(&source, 0, 0);
     column = view_select(&column, 0, 0);
-    pack_parameters p = {source.sizes[0], source.strides[0], nest_over(&column, 1, column.rank), source.sizes[1],
-                         source.strides[1]};
+    pack_parameters p = {source.sizes[0], source.strides[0], nest_over(&column, 1, column.rank),
+                         source.sizes[1], source.strides[1]};
     emit(context, &(launch){&kernels_for(packed->dtype)->pack, PARAMETERS(p), {&source}, {packed}});
 }
 
@@ -95,9 +96,11 @@ void emit_batched_product(op_context *context, const tensor *out, const tensor *
     tensor left = readable_a(context, a, n);
     tensor right = as_dtype(context, b, dtype);
     tensor c = result_buffer(context, out, dtype, ROW_MAJOR);
-    tensor views[] = {[BATCH_C] = c, [BATCH_A] = expand_batch(&left, out), [BATCH_B] = expand_batch(&right, out)};
+    tensor views[] = {
+        [BATCH_C] = c, [BATCH_A] = expand_batch(&left, out), [BATCH_B] = expand_batch(&right, out)};
     tensor rows = view_move_dim(&views[BATCH_A], batch_rank, 0);
-    matmul_parameters p = {nest_over(views, COUNT_OF(views), batch_rank), nest_over(&rows, 1, 1), .n = n, .c_row_step = n};
+    matmul_parameters p = {nest_over(views, COUNT_OF(views), batch_rank), nest_over(&rows, 1, 1), .n = n,
+                           .c_row_step = n};
     p.b_steps = (steps){views[BATCH_B].strides[batch_rank], views[BATCH_B].strides[batch_rank + 1]};
     tensor depth = last_dimension(&left);
     set_depth(&p, &depth);
@@ -186,7 +189,8 @@ static void linear_cpu(op_call *call) {
         bias = &column_bias;
     }
     rush_value packed = arg_named(call, "packed");
-    emit_linear(call->context, &out, arg_tensor(call, 0), &b, packed.kind == RUSH_KIND_TENSOR ? packed.tensor : NULL, bias);
+    emit_linear(call->context, &out, arg_tensor(call, 0), &b,
+                packed.kind == RUSH_KIND_TENSOR ? packed.tensor : NULL, bias);
 }
 
 static rush_status addmm_meta(op_call *call) {
@@ -218,11 +222,11 @@ const op_row matmul_rows[] = {
     {"aten::mm(Tensor self, Tensor mat2) -> Tensor", matmul_meta, matmul_cpu, 0, 2, "mm.out"},
     {"aten::bmm(Tensor self, Tensor mat2) -> Tensor", matmul_meta, matmul_cpu, 0, 3, "bmm.out"},
     {"aten::matmul(Tensor self, Tensor other) -> Tensor", matmul_meta, matmul_cpu, 0, 0, "matmul.out"},
-    {"aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", addmm_meta,
-     addmm_cpu, .out = "addmm.out", .in_place = "addmm_"},
+    {"aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+     addmm_meta, addmm_cpu, .out = "addmm.out", .in_place = "addmm_"},
     {"aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", linear_meta, linear_cpu,
      .out = "linear.out"},
-    {"rush::packed_linear(Tensor input, Tensor weight, Tensor? bias, Tensor packed) -> Tensor", linear_meta,
-     linear_cpu},
+    {"rush::packed_linear(Tensor input, Tensor weight, Tensor? bias=None, Tensor packed) -> Tensor",
+     linear_meta, linear_cpu},
     {0},
 };

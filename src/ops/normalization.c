@@ -9,7 +9,8 @@
 affine emit_affine(op_context *context, const statistics *s, rush_dtype dtype) {
     tensor scale = COMPUTE(context, dtype, FN_add, s->variance, rush_value_float(s->epsilon));
     scale = COMPUTE(context, dtype, FN_rsqrt, operand(&scale));
-    if (s->weight.kind == RUSH_KIND_TENSOR) scale = COMPUTE(context, dtype, FN_mul, operand(&scale), s->weight);
+    if (s->weight.kind == RUSH_KIND_TENSOR)
+        scale = COMPUTE(context, dtype, FN_mul, operand(&scale), s->weight);
     rush_value bias = s->bias.kind == RUSH_KIND_TENSOR ? s->bias : rush_value_int(0);
     return (affine){scale, COMPUTE(context, dtype, FN_sub_product, bias, s->mean, operand(&scale))};
 }
@@ -17,10 +18,13 @@ affine emit_affine(op_context *context, const statistics *s, rush_dtype dtype) {
 static void emit_normalized(op_context *context, const tensor *out, const tensor *x, const statistics *s) {
     rush_dtype dtype = dtype_computed_as(out->dtype);
     affine a = emit_affine(context, s, dtype);
-    emit_pointwise(context, out, &(pointwise_step){FN_add_product, {operand(&a.shift), operand(x), operand(&a.scale)}, dtype});
+    emit_pointwise(
+        context, out,
+        &(pointwise_step){FN_add_product, {operand(&a.shift), operand(x), operand(&a.scale)}, dtype});
 }
 
-static void emit_moments(op_context *context, const tensor *x, unsigned dims, tensor *mean, tensor *variance) {
+static void emit_moments(op_context *context, const tensor *x, unsigned dims, tensor *mean,
+                         tensor *variance) {
     *mean = emit_reduce(context, x, (reduce_step){REDUCE_SUM, dims, true});
     *variance = emit_reduce(context, x, (reduce_step){REDUCE_SQUARES, dims, true, mean});
 }
@@ -34,7 +38,8 @@ static rush_status check_parameter(const op_call *call, int index, const shape *
     tensor expected = view_expand(&(tensor){0}, sizes->rank, sizes->sizes);
     REQUIRE(same_sizes(t, &expected), "%s must have the shape %s, but is %s", name,
             sizes_text(sizes->rank, sizes->sizes).text, tensor_text(t).text);
-    return t->dtype == dtype_computed_as(input->dtype) ? RUSH_OK : require_same_dtype(input, "the input", t, name);
+    return t->dtype == dtype_computed_as(input->dtype) ? RUSH_OK
+                                                       : require_same_dtype(input, "the input", t, name);
 }
 
 static rush_status declare_like_input(op_call *call, dim_order order) {
@@ -81,8 +86,8 @@ static rush_status layer_norm_meta(op_call *call) {
         fits = sizes.sizes[sizes.rank - back] == input->sizes[input->rank - back];
         p->length *= input->sizes[input->rank - back];
     }
-    REQUIRE(fits, "normalized_shape %s is not the end of the input's, %s", sizes_text(sizes.rank, sizes.sizes).text,
-            tensor_text(input).text);
+    REQUIRE(fits, "normalized_shape %s is not the end of the input's, %s",
+            sizes_text(sizes.rank, sizes.sizes).text, tensor_text(input).text);
     TRY(check_parameter(call, 2, &sizes));
     TRY(check_parameter(call, 3, &sizes));
     p->rows = tensor_numel(input) / max64(p->length, 1);
@@ -96,7 +101,8 @@ static void layer_norm_cpu(op_call *call) {
     rush_dtype dtype = dtype_computed_as(call->outputs->dtype);
     tensor inputs[COUNT_OF(arguments)];
     tensor result = result_buffer(context, call->outputs, dtype, ROW_MAJOR);
-    launch work = {&kernels_for(dtype)->layer_norm, call->notes, sizeof(row_parameters), .outputs = {&result}};
+    launch work = {&kernels_for(dtype)->layer_norm, call->notes, sizeof(row_parameters),
+                   .outputs = {&result}};
     for (size_t i = 0; i < COUNT_OF(arguments); i++) {
         if (arg_is_none(call, arguments[i])) continue;
         inputs[i] = as_dense(context, arg_tensor(call, arguments[i]), dtype, ROW_MAJOR);
@@ -115,8 +121,8 @@ static rush_status group_norm_meta(op_call *call) {
     const tensor *input = arg_tensor(call, 0);
     int64_t groups = arg_int(call, 1);
     TRY(require_channels(input));
-    REQUIRE(groups > 0 && input->sizes[1] % groups == 0, "the channels of %s do not divide into %" PRId64 " groups",
-            tensor_text(input).text, groups);
+    REQUIRE(groups > 0 && input->sizes[1] % groups == 0,
+            "the channels of %s do not divide into %" PRId64 " groups", tensor_text(input).text, groups);
     TRY(check_parameter(call, 2, &(shape){1, {input->sizes[1]}}));
     TRY(check_parameter(call, 3, &(shape){1, {input->sizes[1]}}));
     return declare_like_input(call, suggest_order(input));
@@ -171,7 +177,9 @@ static void update_running(op_context *context, rush_value running, const tensor
                            double momentum) {
     if (running.kind != RUSH_KIND_TENSOR) return;
     tensor decayed = COMPUTE(context, measured->dtype, FN_mul, running, rush_value_float(1 - momentum));
-    pointwise_step step = {FN_add_product, {operand(&decayed), operand(measured), rush_value_float(factor * momentum)}, measured->dtype};
+    pointwise_step step = {FN_add_product,
+                           {operand(&decayed), operand(measured), rush_value_float(factor * momentum)},
+                           measured->dtype};
     emit_pointwise(context, running.tensor, &step);
 }
 
@@ -205,13 +213,17 @@ static void batch_norm_cpu(op_call *call) {
 #define WEIGHT_BIAS_EPS "Tensor? weight=None, Tensor? bias=None, float eps=1.0000000000000001e-05"
 
 const op_row normalization_rows[] = {
-    {"aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", softmax_meta, softmax_cpu, 0, SOFTMAX},
-    {"aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", softmax_meta, softmax_cpu, 0, LOG_SOFTMAX},
-    {"aten::layer_norm(Tensor input, SymInt[] normalized_shape, " WEIGHT_BIAS_EPS ", bool cudnn_enable=True) -> Tensor",
+    {"aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", softmax_meta, softmax_cpu,
+     0, SOFTMAX},
+    {"aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", softmax_meta,
+     softmax_cpu, 0, LOG_SOFTMAX},
+    {"aten::layer_norm(Tensor input, SymInt[] normalized_shape, " WEIGHT_BIAS_EPS
+     ", bool cudnn_enable=True) -> Tensor",
      layer_norm_meta, layer_norm_cpu},
     {"aten::group_norm(Tensor input, int num_groups, " WEIGHT_BIAS_EPS ", bool cudnn_enabled=True) -> Tensor",
      group_norm_meta, group_norm_cpu},
-    {"aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor",
+    {"aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? "
+     "running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor",
      batch_norm_meta, batch_norm_cpu, .writes = batch_norm_writes},
     {0},
 };

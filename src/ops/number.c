@@ -92,7 +92,8 @@ rush_status number_apply(number_op op, rush_value a, rush_value b, rush_value *r
             "a size is divided by zero");
     bool as_floats = a.kind == RUSH_KIND_FLOAT || b.kind == RUSH_KIND_FLOAT;
     if (op == NUMBER_NOT || (op >= NUMBER_EQ && op <= NUMBER_GE)) {
-        *result = rush_value_bool(op == NUMBER_NOT ? number_as_float(&a) == 0 : compare(op, &a, &b, as_floats));
+        *result =
+            rush_value_bool(op == NUMBER_NOT ? number_as_float(&a) == 0 : compare(op, &a, &b, as_floats));
         return RUSH_OK;
     }
     as_floats |= op == NUMBER_TRUE_DIV || (op >= NUMBER_FLOAT && op <= NUMBER_LOG2) ||
@@ -106,14 +107,15 @@ rush_status number_apply(number_op op, rush_value a, rush_value b, rush_value *r
     }
     int64_t integer = 0;
     TRY(apply_to_ints(op, number_as_int(&a), number_as_int(&b), &integer));
-    bool logical = op >= NUMBER_AND && op <= NUMBER_XOR && a.kind == RUSH_KIND_BOOL && b.kind == RUSH_KIND_BOOL;
+    bool logical =
+        op >= NUMBER_AND && op <= NUMBER_XOR && a.kind == RUSH_KIND_BOOL && b.kind == RUSH_KIND_BOOL;
     *result = logical ? rush_value_bool(integer != 0) : rush_value_int(integer);
     return RUSH_OK;
 }
 
 static rush_status arithmetic_meta(op_call *call) {
-    return number_apply(call->row->variant, call->arguments[0], call->arguments[call->schema->parameter_count - 1],
-                        &call->number);
+    return number_apply(call->row->variant, call->arguments[0],
+                        call->arguments[call->schema->parameter_count - 1], &call->number);
 }
 
 static rush_status choice_meta(op_call *call) {
@@ -147,8 +149,9 @@ static rush_status require_numbers(const op_call *call, int index, const int64_t
     bool equal = expected.rank == t->rank;
     for (int d = 0; equal && d < t->rank; d++)
         equal = expected.sizes[d] == actual[d];
-    REQUIRE(equal || arg_is_none(call, index), "expected %s %s, but found %s", call->schema->parameters[index].name,
-            sizes_text(expected.rank, expected.sizes).text, sizes_text(t->rank, actual).text);
+    REQUIRE(equal || arg_is_none(call, index), "expected %s %s, but found %s",
+            call->schema->parameters[index].name, sizes_text(expected.rank, expected.sizes).text,
+            sizes_text(t->rank, actual).text);
     return RUSH_OK;
 }
 
@@ -158,7 +161,8 @@ static rush_status assert_metadata_meta(op_call *call) {
     TRY(require_numbers(call, 2, t->strides));
     rush_dtype dtype = arg_dtype_or(call, t->dtype);
     REQUIRE(dtype == t->dtype, "expected %s, but found %s", rush_dtype_name(dtype), tensor_text(t).text);
-    REQUIRE(arg_is_none(call, 4) || call->context->shapes_only || call->arguments[4].device.type == t->device.type,
+    REQUIRE(arg_is_none(call, 4) || call->context->shapes_only ||
+                call->arguments[4].device.type == t->device.type,
             "expected another device than %s", rush_device_type_name(t->device.type));
     return RUSH_OK;
 }
@@ -172,7 +176,8 @@ const op_row number_rows[] = {
     {"aten::sym_size.int(Tensor self, int dim) -> SymInt", size_meta},
     {"aten::sym_numel(Tensor self) -> SymInt", numel_meta},
     {"aten::_assert_scalar(Scalar self, str assert_msg) -> ()", assert_scalar_meta, NULL, OP_ASSERTS},
-    {"aten::_assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()",
+    {"aten::_assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? "
+     "dtype=None, *, Device? device=None, Layout? layout=None) -> ()",
      assert_metadata_meta, NULL, OP_ASSERTS},
     BINARY("_operator::add", NUMBER_ADD),
     BINARY("_operator::sub", NUMBER_SUB),

@@ -45,8 +45,8 @@ rush_status arg_pair(const op_call *call, int index, int64_t least, int64_t pair
 
 rush_status wrap_dim(int64_t dim, int rank, int *wrapped) {
     int count = rank > 0 ? rank : 1;
-    REQUIRE(dim >= -count && dim < count, "dimension %" PRId64 " is out of range; expected %d to %d", dim, -count,
-            count - 1);
+    REQUIRE(dim >= -count && dim < count, "dimension %" PRId64 " is out of range; expected %d to %d", dim,
+            -count, count - 1);
     *wrapped = (int)(dim < 0 ? dim + count : dim);
     return RUSH_OK;
 }
@@ -79,7 +79,8 @@ rush_status broadcast_into(shape *result, int rank, const int64_t *sizes) {
 rush_status require_broadcasts_to(const tensor *t, const char *name, const shape *target) {
     bool fits = t->rank <= target->rank;
     for (int back = 1; fits && back <= t->rank; back++)
-        fits = t->sizes[t->rank - back] == 1 || t->sizes[t->rank - back] == target->sizes[target->rank - back];
+        fits =
+            t->sizes[t->rank - back] == 1 || t->sizes[t->rank - back] == target->sizes[target->rank - back];
     REQUIRE(fits, "%s is %s, which does not broadcast to %s", name, tensor_text(t).text,
             sizes_text(target->rank, target->sizes).text);
     return RUSH_OK;
@@ -100,16 +101,18 @@ rush_status require_images(const tensor *t) {
     bool valid = t->rank == 3 || t->rank == 4;
     for (int back = 1; valid && back <= 3; back++)
         valid = t->sizes[t->rank - back] > 0;
-    REQUIRE(valid, "the input must be [N, C, H, W] or [C, H, W] with only N empty, but is %s", tensor_text(t).text);
+    REQUIRE(valid, "the input must be [N, C, H, W] or [C, H, W] with only N empty, but is %s",
+            tensor_text(t).text);
     return RUSH_OK;
 }
 
 rush_status require_fits(const rush_value *number, rush_dtype dtype) {
     /* A negative int wraps round in uint8. */
-    static const double highest[DTYPE_COUNT] = {INFINITY, UINT8_MAX, INT8_MAX,  INT16_MAX, INT32_MAX,
-                                                0x1p63,   65504,     0x1.fep127, FLT_MAX,  DBL_MAX};
+    static const double highest[DTYPE_COUNT] = {INFINITY, UINT8_MAX, INT8_MAX,   INT16_MAX, INT32_MAX,
+                                                0x1p63,   65504,     0x1.fep127, FLT_MAX,   DBL_MAX};
     double x = number_as_float(number);
-    double lowest = dtype == RUSH_UINT8 ? (number->kind == RUSH_KIND_INT ? -UINT8_MAX : 0) : -highest[dtype] - 1;
+    double lowest =
+        dtype == RUSH_UINT8 ? (number->kind == RUSH_KIND_INT ? -UINT8_MAX : 0) : -highest[dtype] - 1;
     bool fits = dtype_is_float(dtype) ? !isfinite(x) || fabs(x) <= highest[dtype]
                                       : dtype == RUSH_BOOL || (x >= lowest && x <= highest[dtype]);
     REQUIRE(fits, "%s does not fit in %s", value_text(number).text, rush_dtype_name(dtype));
@@ -146,7 +149,8 @@ rush_status arg_format_order(const op_call *call, const tensor *like, dim_order 
     }
     int rank = format.memory_format == RUSH_CHANNELS_LAST ? 4 : 5;
     REQUIRE(format.memory_format == RUSH_CONTIGUOUS_FORMAT || like->rank == rank,
-            "this channels-last format needs %d dimensions, but the tensor is %s", rank, tensor_text(like).text);
+            "this channels-last format needs %d dimensions, but the tensor is %s", rank,
+            tensor_text(like).text);
     *order = format_order(format.memory_format, like->rank);
     return RUSH_OK;
 }

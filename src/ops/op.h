@@ -14,9 +14,9 @@
 typedef struct op_call {
     op_context *context;
     const struct op_row *row;
-    const schema *schema;   /* the functional one, whichever form was called */
-    rush_value *arguments;  /* bound to that schema */
-    tensor *outputs;        /* declared by the meta function; allocated by the time that the kernel runs */
+    const schema *schema;  /* the functional one, whichever form was called */
+    rush_value *arguments; /* bound to that schema */
+    tensor *outputs;       /* declared by the meta function; allocated by the time that the kernel runs */
     size_t output_count;
     bool outputs_are_views; /* then no kernel runs */
     rush_value number;      /* the result of an operator that gives a number */
@@ -58,7 +58,8 @@ extern const op_row attention_rows[], convolution_rows[], copy_rows[], embedding
     indexing_rows[], matmul_rows[], normalization_rows[], number_rows[], pointwise_rows[], pooling_rows[],
     random_rows[], reduction_rows[], resampling_rows[], view_rows[];
 
-#define TENSOR_OPTIONS "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
+#define TENSOR_OPTIONS \
+    "ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None"
 
 #define REQUIRE(condition, ...)                                            \
     do {                                                                   \
@@ -132,7 +133,8 @@ RUSH_MUST_USE rush_status require_images(const tensor *t);
 RUSH_MUST_USE rush_status require_fits(const rush_value *number, rush_dtype dtype);
 
 /* Declares the next output as a new dense tensor, on the device that the argument `device` names if any. */
-RUSH_MUST_USE rush_status declare_output(op_call *call, rush_dtype dtype, const shape *sizes, dim_order order);
+RUSH_MUST_USE rush_status declare_output(op_call *call, rush_dtype dtype, const shape *sizes,
+                                         dim_order order);
 RUSH_MUST_USE rush_status declare_view(op_call *call, tensor view);
 
 /* The order that the argument `memory_format` asks for. None and preserve_format follow `like`. */

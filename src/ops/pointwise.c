@@ -32,8 +32,10 @@ static rush_dtype result_type(const rush_value *operands, int count) {
 static rush_status declare_step(op_call *call, pointwise_step step, int variant) {
     const char *name = rush_dtype_name(step.dtype);
     if ((variant & TO_FLOAT) && !dtype_is_float(step.dtype)) step.dtype = RUSH_FLOAT32;
-    REQUIRE(!(variant & ONLY_FLOAT) || dtype_is_float(step.dtype), "needs floating-point operands, not %s", name);
-    REQUIRE(!(variant & NO_FLOAT) || !dtype_is_float(step.dtype), "needs bool or integer operands, not %s", name);
+    REQUIRE(!(variant & ONLY_FLOAT) || dtype_is_float(step.dtype), "needs floating-point operands, not %s",
+            name);
+    REQUIRE(!(variant & NO_FLOAT) || !dtype_is_float(step.dtype), "needs bool or integer operands, not %s",
+            name);
     REQUIRE(!(variant & NO_BOOL) || step.dtype != RUSH_BOOL, "is not defined for bool");
     const rush_value *factor = &step.operands[1];
     if ((variant & EXACT_FACTOR) && dtype_is_float(step.dtype) &&
@@ -81,8 +83,8 @@ static rush_status add_meta(op_call *call) {
     REQUIRE(step.function == FN_add || (!is_bool(&step.operands[0]) && !is_bool(&step.operands[1])),
             "subtraction is not defined for bool; use logical_xor or logical_not");
     REQUIRE(alpha->kind != RUSH_KIND_BOOL || step.dtype == RUSH_BOOL, "a bool alpha needs a bool result");
-    REQUIRE(alpha->kind != RUSH_KIND_FLOAT || dtype_is_float(step.dtype), "alpha must be an int for %s operands",
-            rush_dtype_name(step.dtype));
+    REQUIRE(alpha->kind != RUSH_KIND_FLOAT || dtype_is_float(step.dtype),
+            "alpha must be an int for %s operands", rush_dtype_name(step.dtype));
     if (number_as_float(alpha) != 1) {
         TRY(require_fits(alpha, step.dtype));
         step.function = step.function == FN_add ? FN_add_product : FN_sub_product;
@@ -95,8 +97,8 @@ static rush_status div_meta(op_call *call) {
     rush_value mode = arg_named(call, "rounding_mode");
     if (mode.kind == RUSH_KIND_NONE) return declare_plain(call, FN_div | TO_FLOAT | EXACT_FACTOR, 2);
     bool floors = strcmp(mode.string, "floor") == 0;
-    REQUIRE(floors || strcmp(mode.string, "trunc") == 0, "rounding_mode must be None, 'trunc' or 'floor', not %s",
-            value_text(&mode).text);
+    REQUIRE(floors || strcmp(mode.string, "trunc") == 0,
+            "rounding_mode must be None, 'trunc' or 'floor', not %s", value_text(&mode).text);
     return declare_plain(call, (floors ? FN_div_floor : FN_div_trunc) | NO_BOOL | EXACT_FACTOR, 2);
 }
 
@@ -105,10 +107,12 @@ static rush_status pow_scalar_meta(op_call *call) {
     static const struct {
         double exponent;
         pointwise_function function;
-    } shortcuts[] = {{1, FN_convert}, {2, FN_square}, {3, FN_cube}, {0.5, FN_sqrt}, {-0.5, FN_rsqrt}, {-1, FN_reciprocal}};
+    } shortcuts[] = {{1, FN_convert}, {2, FN_square},   {3, FN_cube},
+                     {0.5, FN_sqrt},  {-0.5, FN_rsqrt}, {-1, FN_reciprocal}};
     pointwise_step step = step_of(call, FN_pow, 2);
     double exponent = arg_float(call, 1);
-    REQUIRE(dtype_is_float(step.dtype) || exponent >= 0, "an integer cannot be raised to a negative integer power");
+    REQUIRE(dtype_is_float(step.dtype) || exponent >= 0,
+            "an integer cannot be raised to a negative integer power");
     for (size_t i = 0; i < COUNT_OF(shortcuts); i++) {
         if (exponent == shortcuts[i].exponent)
             step = (pointwise_step){shortcuts[i].function, {call->arguments[0]}, step.dtype};
@@ -119,7 +123,8 @@ static rush_status pow_scalar_meta(op_call *call) {
 static rush_status gelu_meta(op_call *call) {
     const char *approximate = call->arguments[1].string;
     bool by_tanh = strcmp(approximate, "tanh") == 0;
-    REQUIRE(by_tanh || strcmp(approximate, "none") == 0, "approximate must be 'none' or 'tanh', not '%s'", approximate);
+    REQUIRE(by_tanh || strcmp(approximate, "none") == 0, "approximate must be 'none' or 'tanh', not '%s'",
+            approximate);
     return declare_plain(call, (by_tanh ? FN_gelu_tanh : FN_gelu) | ONLY_FLOAT, 1);
 }
 
@@ -163,15 +168,22 @@ static rush_status masked_fill_meta(op_call *call) {
     return RUSH_OK;
 }
 
-#define ROW(schema, meta, variant, out, in_place) \
-    { "aten::" schema " -> Tensor", meta, pointwise_cpu, OP_ELEMENTWISE | OP_OUT_CASTS, variant, out, in_place }
+#define ROW(schema, meta, variant, out, in_place)                                                       \
+    {                                                                                                   \
+        "aten::" schema " -> Tensor", meta, pointwise_cpu, OP_ELEMENTWISE | OP_OUT_CASTS, variant, out, \
+            in_place                                                                                    \
+    }
 #define UNARY(name, variant) ROW(#name "(Tensor self)", plain_meta, variant, #name ".out", #name "_")
-#define BOTH_OVERLOADS(name, variant)                                                                      \
-    ROW(#name ".Tensor(Tensor self, Tensor other)", plain_meta, variant, #name ".Tensor_out", #name "_.Tensor"), \
-        ROW(#name ".Scalar(Tensor self, Scalar other)", plain_meta, variant, #name ".Scalar_out", #name "_.Scalar")
-#define PYTHON_OPERATOR(name, variant)                                                                   \
-    ROW("__" #name "__.Tensor(Tensor self, Tensor other)", plain_meta, variant, NULL, "__i" #name "__.Tensor"), \
-        ROW("__" #name "__.Scalar(Tensor self, Scalar other)", plain_meta, variant, NULL, "__i" #name "__.Scalar")
+#define BOTH_OVERLOADS(name, variant)                                                             \
+    ROW(#name ".Tensor(Tensor self, Tensor other)", plain_meta, variant, #name ".Tensor_out",     \
+        #name "_.Tensor"),                                                                        \
+        ROW(#name ".Scalar(Tensor self, Scalar other)", plain_meta, variant, #name ".Scalar_out", \
+            #name "_.Scalar")
+#define PYTHON_OPERATOR(name, variant)                                                    \
+    ROW("__" #name "__.Tensor(Tensor self, Tensor other)", plain_meta, variant, NULL,     \
+        "__i" #name "__.Tensor"),                                                         \
+        ROW("__" #name "__.Scalar(Tensor self, Scalar other)", plain_meta, variant, NULL, \
+            "__i" #name "__.Scalar")
 
 const op_row pointwise_rows[] = {
     UNARY(abs, FN_abs | NO_BOOL),
@@ -193,16 +205,20 @@ const op_row pointwise_rows[] = {
     ROW("bitwise_not(Tensor self)", bitwise_not_meta, 0, "bitwise_not.out", "bitwise_not_"),
     ROW("gelu(Tensor self, *, str approximate=\"none\")", gelu_meta, 0, "gelu.out", "gelu_"),
 
-    ROW("add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1)", add_meta, FN_add, "add.out", "add_.Tensor"),
-    ROW("sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1)", add_meta, FN_sub, "sub.out", "sub_.Tensor"),
-    ROW("rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1)", add_meta, FN_sub | SWAPPED, "rsub.Scalar_out", NULL),
+    ROW("add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1)", add_meta, FN_add, "add.out",
+        "add_.Tensor"),
+    ROW("sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1)", add_meta, FN_sub, "sub.out",
+        "sub_.Tensor"),
+    ROW("rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1)", add_meta, FN_sub | SWAPPED,
+        "rsub.Scalar_out", NULL),
     ROW("mul.Tensor(Tensor self, Tensor other)", plain_meta, FN_mul | EXACT_FACTOR, "mul.out", "mul_.Tensor"),
     ROW("div.Tensor(Tensor self, Tensor other)", div_meta, 0, "div.out", "div_.Tensor"),
     ROW("div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode)", div_meta, 0, "div.out_mode",
         "div_.Tensor_mode"),
-    ROW("pow.Tensor_Scalar(Tensor self, Scalar exponent)", pow_scalar_meta, 0, "pow.Tensor_Scalar_out", "pow_.Scalar"),
-    ROW("pow.Tensor_Tensor(Tensor self, Tensor exponent)", plain_meta, FN_pow | NO_BOOL, "pow.Tensor_Tensor_out",
-        "pow_.Tensor"),
+    ROW("pow.Tensor_Scalar(Tensor self, Scalar exponent)", pow_scalar_meta, 0, "pow.Tensor_Scalar_out",
+        "pow_.Scalar"),
+    ROW("pow.Tensor_Tensor(Tensor self, Tensor exponent)", plain_meta, FN_pow | NO_BOOL,
+        "pow.Tensor_Tensor_out", "pow_.Tensor"),
     ROW("maximum(Tensor self, Tensor other)", plain_meta, FN_maximum, "maximum.out", NULL),
     ROW("minimum(Tensor self, Tensor other)", plain_meta, FN_minimum, "minimum.out", NULL),
 
@@ -226,7 +242,7 @@ const op_row pointwise_rows[] = {
     ROW("where.ScalarSelf(Tensor condition, Scalar self, Tensor other)", where_meta, 0, NULL, NULL),
     ROW("where.ScalarOther(Tensor condition, Tensor self, Scalar other)", where_meta, 0, NULL, NULL),
     ROW("where.Scalar(Tensor condition, Scalar self, Scalar other)", where_meta, 0, NULL, NULL),
-    ROW("masked_fill.Scalar(Tensor self, Tensor mask, Scalar value)", masked_fill_meta, 0, "masked_fill.Scalar_out",
-        "masked_fill_.Scalar"),
+    ROW("masked_fill.Scalar(Tensor self, Tensor mask, Scalar value)", masked_fill_meta, 0,
+        "masked_fill.Scalar_out", "masked_fill_.Scalar"),
     {0},
 };

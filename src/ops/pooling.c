@@ -12,7 +12,8 @@ static rush_status declare_pooled(op_call *call) {
     sizes.sizes[sizes.rank - 2] = p->height.output_size;
     sizes.sizes[sizes.rank - 1] = p->width.output_size;
     TRY(declare_output(call, self->dtype, &sizes, suggest_order(self)));
-    return call->schema->result_count == 2 ? declare_output(call, RUSH_INT64, &sizes, suggest_order(self)) : RUSH_OK;
+    return call->schema->result_count == 2 ? declare_output(call, RUSH_INT64, &sizes, suggest_order(self))
+                                           : RUSH_OK;
 }
 
 /* In ceil mode a last, partial window counts if it starts inside the input or its left padding. */
@@ -37,12 +38,13 @@ static rush_status max_pool_meta(op_call *call) {
     pool_parameters *p = NOTES(call, pool_parameters);
     for (int i = 0; i < 2; i++) {
         pool_axis *axis = i == 0 ? &p->height : &p->width;
-        *axis = (pool_axis){self->sizes[self->rank - 2 + i], 0, 0, window[i], stride[i], padding[i], dilation[i]};
+        *axis =
+            (pool_axis){self->sizes[self->rank - 2 + i], 0, 0, window[i], stride[i], padding[i], dilation[i]};
         REQUIRE(padding[i] <= window[i] / 2, "the padding %s is more than half of the window %s",
                 sizes_text(2, padding).text, sizes_text(2, window).text);
         axis->output_size = pooled_size(axis, arg_bool(call, 5));
-        REQUIRE(axis->output_size > 0, "the window %s reaches past the padded input %s", sizes_text(2, window).text,
-                tensor_text(self).text);
+        REQUIRE(axis->output_size > 0, "the window %s reaches past the padded input %s",
+                sizes_text(2, window).text, tensor_text(self).text);
     }
     return declare_pooled(call);
 }
@@ -59,7 +61,8 @@ static rush_status adaptive_pool_meta(op_call *call) {
     p->height = (pool_axis){.size = self->sizes[self->rank - 2], .output_size = sizes[0]};
     p->width = (pool_axis){.size = self->sizes[self->rank - 1], .output_size = sizes[1]};
     if (max64(p->height.size, p->width.size) > INT32_MAX)
-        return FAIL(RUSH_UNSUPPORTED, "a side of the input %s is longer than %d", tensor_text(self).text, INT32_MAX);
+        return FAIL(RUSH_UNSUPPORTED, "a side of the input %s is longer than %d", tensor_text(self).text,
+                    INT32_MAX);
     return declare_pooled(call);
 }
 
@@ -67,7 +70,8 @@ static void pool_cpu(op_call *call) {
     op_context *context = call->context;
     rush_dtype dtype = dtype_computed_as(call->outputs->dtype);
     tensor image = with_batch(arg_tensor(call, 0));
-    if (image.dtype != dtype || image.strides[1] != 1) image = as_dense(context, &image, dtype, CHANNELS_LAST_2D);
+    if (image.dtype != dtype || image.strides[1] != 1)
+        image = as_dense(context, &image, dtype, CHANNELS_LAST_2D);
     pool_parameters p = *NOTES(call, pool_parameters);
     p.batch = image.sizes[0];
     p.channels = image.sizes[1];
@@ -88,16 +92,17 @@ static void pool_cpu(op_call *call) {
         emit_copy(context, &outs[i], &results[i]);
 }
 
-#define MAX_POOL_PARAMETERS \
-    "(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False)"
+#define MAX_POOL_PARAMETERS                                                                          \
+    "(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool " \
+    "ceil_mode=False)"
 
 const op_row pooling_rows[] = {
     {"aten::max_pool2d" MAX_POOL_PARAMETERS " -> Tensor", max_pool_meta, pool_cpu},
     {"aten::max_pool2d_with_indices" MAX_POOL_PARAMETERS " -> (Tensor, Tensor)", max_pool_meta, pool_cpu,
      .out = "max_pool2d_with_indices.out", .out_names = "out indices"},
-    {"aten::adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)", adaptive_pool_meta, pool_cpu,
-     0, MAXIMUM, "adaptive_max_pool2d.out", .out_names = "out indices"},
-    {"aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_pool_meta, pool_cpu, 0,
-     AVERAGE, "adaptive_avg_pool2d.out"},
+    {"aten::adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)", adaptive_pool_meta,
+     pool_cpu, 0, MAXIMUM, "adaptive_max_pool2d.out", .out_names = "out indices"},
+    {"aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_pool_meta, pool_cpu,
+     0, AVERAGE, "adaptive_avg_pool2d.out"},
     {0},
 };

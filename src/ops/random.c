@@ -6,7 +6,8 @@
 #include "ops/op.h"
 
 rush_status require_probability(double probability) {
-    REQUIRE(probability >= 0 && probability <= 1, "the dropout probability must be from 0 to 1, not %g", probability);
+    REQUIRE(probability >= 0 && probability <= 1, "the dropout probability must be from 0 to 1, not %g",
+            probability);
     return RUSH_OK;
 }
 
@@ -33,6 +34,7 @@ static void dropout_cpu(op_call *call) {
 }
 
 const op_row random_rows[] = {
-    {"aten::dropout(Tensor input, float p, bool train) -> Tensor", dropout_meta, dropout_cpu, OP_MAY_ALIAS | OP_RANDOM},
+    {"aten::dropout(Tensor input, float p, bool train) -> Tensor", dropout_meta, dropout_cpu,
+     OP_MAY_ALIAS | OP_RANDOM},
     {0},
 };

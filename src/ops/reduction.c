@@ -28,7 +28,8 @@ static dim_run longest_run(const tensor *t, unsigned dims) {
 }
 
 static reduce_parameters around(const tensor *t, dim_run run) {
-    reduce_parameters p = {.outer = 1, .length = run.length, .inner = 1, .chunk = max64(run.length, 1), .divisor = 1};
+    reduce_parameters p = {
+        .outer = 1, .length = run.length, .inner = 1, .chunk = max64(run.length, 1), .divisor = 1};
     for (int d = 0; d < t->rank; d++) {
         if (d < run.begin) p.outer *= t->sizes[d];
         if (d >= run.end) p.inner *= t->sizes[d];
@@ -57,7 +58,9 @@ static tensor reduce_once(op_context *context, const tensor *t, const reduce_ste
     if (first < run.end) result.sizes[first] = max64(ceil_div(p.length, p.chunk), 1);
     result = new_temporary(context, &result, t->dtype, ROW_MAJOR);
     if (longest_run(&result, step->dims).length == 1) p.divisor = divisor;
-    emit(context, &(launch){&kernels_for(t->dtype)->reduce, PARAMETERS(p), {t, step->center ? &center : NULL}, {&result}});
+    emit(context,
+         &(launch){
+             &kernels_for(t->dtype)->reduce, PARAMETERS(p), {t, step->center ? &center : NULL}, {&result}});
     return result;
 }
 
@@ -95,8 +98,8 @@ static rush_status declare_reduced(op_call *call, rush_dtype dtype, bool has_ide
     shape sizes = {0};
     for (int d = 0; d < self->rank; d++) {
         bool reduced = *dims >> d & 1;
-        REQUIRE(has_identity || !reduced || self->sizes[d] > 0, "dimension %d of %s is empty, so it has no extreme", d,
-                tensor_text(self).text);
+        REQUIRE(has_identity || !reduced || self->sizes[d] > 0,
+                "dimension %d of %s is empty, so it has no extreme", d, tensor_text(self).text);
         if (!reduced || (keepdim.kind == RUSH_KIND_BOOL && keepdim.boolean))
             sizes.sizes[sizes.rank++] = reduced ? 1 : self->sizes[d];
     }
@@ -119,7 +122,8 @@ enum { MEAN = -1 };
 
 static rush_status reduce_meta(op_call *call) {
     int variant = call->row->variant;
-    rush_dtype dtype = variant == REDUCE_SUM ? sum_dtype(call) : arg_dtype_or(call, arg_tensor(call, 0)->dtype);
+    rush_dtype dtype =
+        variant == REDUCE_SUM ? sum_dtype(call) : arg_dtype_or(call, arg_tensor(call, 0)->dtype);
     REQUIRE(variant != MEAN || dtype_is_float(dtype), "a mean must be floating-point, not %s; pass a dtype",
             rush_dtype_name(dtype));
     return declare_reduced(call, dtype, variant == REDUCE_SUM || variant == MEAN);
@@ -156,7 +160,8 @@ static void norm_cpu(op_call *call) {
     if (order != 2 && takes_root) x = COMPUTE(context, dtype, FN_pow, operand(&x), rush_value_float(order));
     x = emit_reduce(context, &x, step);
     if (order == 2) x = COMPUTE(context, dtype, FN_sqrt, operand(&x));
-    if (order != 2 && takes_root) x = COMPUTE(context, dtype, FN_pow, operand(&x), rush_value_float(1 / order));
+    if (order != 2 && takes_root)
+        x = COMPUTE(context, dtype, FN_pow, operand(&x), rush_value_float(1 / order));
     deliver_reduced(call, &x);
 }
 
@@ -202,8 +207,8 @@ static rush_status diff_meta(op_call *call) {
         int64_t length = part.sizes[notes->dim];
         part.sizes[notes->dim] = self->sizes[notes->dim];
         REQUIRE(same_sizes(&part, self), "%s is %s, which does not fit %s along dimension %d",
-                call->schema->parameters[index].name, tensor_text(arg_tensor(call, index)).text, tensor_text(self).text,
-                notes->dim);
+                call->schema->parameters[index].name, tensor_text(arg_tensor(call, index)).text,
+                tensor_text(self).text, notes->dim);
         if (times == 0) continue;
         notes->joined.sizes[notes->dim] += length;
         notes->joined.dtype = dtype_promote(notes->joined.dtype, part.dtype);
@@ -233,7 +238,8 @@ static void diff_cpu(op_call *call) {
     for (int64_t left = arg_int(call, 1); left > 0 && context->status == RUSH_OK; left--) {
         tensor later = view_narrow(&x, dim, 1, x.sizes[dim] - 1);
         tensor earlier = view_narrow(&x, dim, 0, x.sizes[dim] - 1);
-        x = COMPUTE(context, x.dtype, x.dtype == RUSH_BOOL ? FN_ne : FN_sub, operand(&later), operand(&earlier));
+        x = COMPUTE(context, x.dtype, x.dtype == RUSH_BOOL ? FN_ne : FN_sub, operand(&later),
+                    operand(&earlier));
     }
     emit_copy(context, call->outputs, &x);
 }
@@ -242,17 +248,23 @@ static void diff_cpu(op_call *call) {
 #define ACCUMULATES (OP_OUT_CASTS | OP_OUT_SETS_DTYPE)
 
 const op_row reduction_rows[] = {
-    {"aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", reduce_meta, reduce_cpu, ACCUMULATES, REDUCE_SUM, "sum.out"},
-    {"aten::sum.dim_IntList(Tensor self, " OVER_DIMS, reduce_meta, reduce_cpu, ACCUMULATES, REDUCE_SUM, "sum.IntList_out"},
-    {"aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", reduce_meta, reduce_cpu, ACCUMULATES, MEAN, "mean.dtype_out"},
+    {"aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", reduce_meta, reduce_cpu, ACCUMULATES,
+     REDUCE_SUM, "sum.out"},
+    {"aten::sum.dim_IntList(Tensor self, " OVER_DIMS, reduce_meta, reduce_cpu, ACCUMULATES, REDUCE_SUM,
+     "sum.IntList_out"},
+    {"aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", reduce_meta, reduce_cpu, ACCUMULATES,
+     MEAN, "mean.dtype_out"},
     {"aten::mean.dim(Tensor self, " OVER_DIMS, reduce_meta, reduce_cpu, ACCUMULATES, MEAN, "mean.out"},
-    {"aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", reduce_meta, reduce_cpu, 0, REDUCE_MAX, "amax.out"},
-    {"aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", reduce_meta, reduce_cpu, 0, REDUCE_MIN, "amin.out"},
-    {"aten::linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+    {"aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", reduce_meta, reduce_cpu, 0,
+     REDUCE_MAX, "amax.out"},
+    {"aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", reduce_meta, reduce_cpu, 0,
+     REDUCE_MIN, "amin.out"},
+    {"aten::linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, "
+     "ScalarType? dtype=None) -> Tensor",
      norm_meta, norm_cpu, .out = "linalg_vector_norm.out"},
-    {"aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", cumsum_meta, cumsum_cpu, ACCUMULATES,
-     .out = "cumsum.out", .in_place = "cumsum_"},
-    {"aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor", diff_meta,
-     diff_cpu, OP_OUT_CASTS, .out = "diff.out"},
+    {"aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", cumsum_meta, cumsum_cpu,
+     ACCUMULATES, .out = "cumsum.out", .in_place = "cumsum_"},
+    {"aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
+     diff_meta, diff_cpu, OP_OUT_CASTS, .out = "diff.out"},
     {0},
 };

@@ -75,7 +75,8 @@ static bool padding_fits(const resampling *r, const axis_parameters *a) {
 }
 
 static rush_status read_pad_mode(const op_call *call, resampling *r, axis_rule *rule) {
-    static const char *const modes[] = {[AXIS_REPLICATE] = "replicate", [AXIS_REFLECT] = "reflect", [AXIS_CIRCULAR] = "circular"};
+    static const char *const modes[] = {
+        [AXIS_REPLICATE] = "replicate", [AXIS_REFLECT] = "reflect", [AXIS_CIRCULAR] = "circular"};
     const tensor *self = arg_tensor(call, 0);
     const char *mode = call->arguments[2].string;
     rush_value value = call->arguments[3];
@@ -83,7 +84,8 @@ static rush_status read_pad_mode(const op_call *call, resampling *r, axis_rule *
     if (r->constant) return is_number(&value) ? require_fits(&value, self->dtype) : RUSH_OK;
     while (*rule < COUNT_OF(modes) && strcmp(mode, modes[*rule]) != 0)
         ++*rule;
-    REQUIRE(*rule < COUNT_OF(modes), "mode must be 'constant', 'reflect', 'replicate' or 'circular', not '%s'", mode);
+    REQUIRE(*rule < COUNT_OF(modes),
+            "mode must be 'constant', 'reflect', 'replicate' or 'circular', not '%s'", mode);
     REQUIRE(!is_number(&value) || value.real == 0, "the mode '%s' takes no value", mode);
     int axes = self->rank - r->first_axis;
     REQUIRE(axes >= 1 && axes <= 3 && (r->first_axis == 1 || r->first_axis == 2),
@@ -99,7 +101,8 @@ static rush_status pad_meta(op_call *call) {
     rush_list pads = arg_list(call, 1);
     resampling *r = NOTES(call, resampling);
     REQUIRE(pads.count % 2 == 0 && pads.count / 2 <= (size_t)self->rank,
-            "pad must have two entries for each padded dimension of %s, but has %zu", tensor_text(self).text, pads.count);
+            "pad must have two entries for each padded dimension of %s, but has %zu", tensor_text(self).text,
+            pads.count);
     r->first_axis = self->rank - (int)pads.count / 2;
     axis_rule rule = 0;
     TRY(read_pad_mode(call, r, &rule));
@@ -107,10 +110,12 @@ static rush_status pad_meta(op_call *call) {
         const rush_value *pair = &pads.items[2 * (size_t)(self->rank - 1 - d)];
         axis_parameters *a = &r->axes[d];
         *a = (axis_parameters){rule, self->sizes[d], .low = pair[0].integer, .high = pair[1].integer};
-        bool in_range = min64(a->low, a->high) >= -MAX_TENSOR_BYTES && max64(a->low, a->high) <= MAX_TENSOR_BYTES;
+        bool in_range =
+            min64(a->low, a->high) >= -MAX_TENSOR_BYTES && max64(a->low, a->high) <= MAX_TENSOR_BYTES;
         if (in_range) a->output_size = a->size + a->low + a->high;
-        REQUIRE(in_range && padding_fits(r, a), "the padding (%" PRId64 ", %" PRId64 ") does not fit dimension %d of %s",
-                a->low, a->high, d, tensor_text(self).text);
+        REQUIRE(in_range && padding_fits(r, a),
+                "the padding (%" PRId64 ", %" PRId64 ") does not fit dimension %d of %s", a->low, a->high, d,
+                tensor_text(self).text);
     }
     return declare_resampled(call);
 }
@@ -119,7 +124,8 @@ static rush_status upsample_meta(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
     REQUIRE(self->rank == 4, "the input must be [N, C, H, W], but is %s", tensor_text(self).text);
     TRY(require_images(self));
-    REQUIRE(arg_is_none(call, 1) != arg_is_none(call, 2), "give exactly one of output_size and scale_factors");
+    REQUIRE(arg_is_none(call, 1) != arg_is_none(call, 2),
+            "give exactly one of output_size and scale_factors");
     bool by_factor = arg_is_none(call, 1);
     rush_list given = arg_list(call, by_factor ? 2 : 1);
     REQUIRE(given.count == 2, "needs a size or factor for each of 2 dimensions, but got %zu", given.count);
@@ -127,10 +133,13 @@ static rush_status upsample_meta(op_call *call) {
     r->first_axis = 2;
     for (int d = 2; d < 4; d++) {
         const rush_value *entry = &given.items[d - 2];
-        double size = by_factor ? floor((double)self->sizes[d] * number_as_float(entry)) : number_as_float(entry);
-        REQUIRE(size >= 1 && size <= (double)MAX_TENSOR_BYTES, "dimension %d of the result would have size %g", d, size);
+        double size =
+            by_factor ? floor((double)self->sizes[d] * number_as_float(entry)) : number_as_float(entry);
+        REQUIRE(size >= 1 && size <= (double)MAX_TENSOR_BYTES,
+                "dimension %d of the result would have size %g", d, size);
         r->axes[d] = (axis_parameters){call->row->variant, self->sizes[d], .output_size = (int64_t)size};
-        r->axes[d].scale = by_factor ? (float)(1 / number_as_float(entry)) : (float)self->sizes[d] / (float)size;
+        r->axes[d].scale =
+            by_factor ? (float)(1 / number_as_float(entry)) : (float)self->sizes[d] / (float)size;
     }
     return declare_resampled(call);
 }
@@ -138,9 +147,11 @@ static rush_status upsample_meta(op_call *call) {
 #define UPSAMPLE_PARAMETERS "(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor"
 
 const op_row resampling_rows[] = {
-    {"aten::pad(Tensor self, SymInt[] pad, str mode=\"constant\", float? value=None) -> Tensor", pad_meta, resample_cpu},
+    {"aten::pad(Tensor self, SymInt[] pad, str mode=\"constant\", float? value=None) -> Tensor", pad_meta,
+     resample_cpu},
     {"aten::upsample_nearest2d.vec" UPSAMPLE_PARAMETERS, upsample_meta, resample_cpu, 0, AXIS_NEAREST,
      "upsample_nearest2d.vec_out"},
-    {"aten::_upsample_nearest_exact2d.vec" UPSAMPLE_PARAMETERS, upsample_meta, resample_cpu, 0, AXIS_NEAREST_EXACT},
+    {"aten::_upsample_nearest_exact2d.vec" UPSAMPLE_PARAMETERS, upsample_meta, resample_cpu, 0,
+     AXIS_NEAREST_EXACT},
     {0},
 };

@@ -9,9 +9,17 @@ static const struct {
     const char *name;
     base_type type;
 } type_names[] = {
-    {"Tensor", TYPE_TENSOR}, {"int", TYPE_INT},       {"SymInt", TYPE_INT},    {"float", TYPE_FLOAT},
-    {"bool", TYPE_BOOL},     {"Scalar", TYPE_SCALAR}, {"str", TYPE_STRING},    {"ScalarType", TYPE_DTYPE},
-    {"Layout", TYPE_LAYOUT}, {"Device", TYPE_DEVICE}, {"MemoryFormat", TYPE_MEMORY_FORMAT},
+    {"Tensor", TYPE_TENSOR},
+    {"int", TYPE_INT},
+    {"SymInt", TYPE_INT},
+    {"float", TYPE_FLOAT},
+    {"bool", TYPE_BOOL},
+    {"Scalar", TYPE_SCALAR},
+    {"str", TYPE_STRING},
+    {"ScalarType", TYPE_DTYPE},
+    {"Layout", TYPE_LAYOUT},
+    {"Device", TYPE_DEVICE},
+    {"MemoryFormat", TYPE_MEMORY_FORMAT},
 };
 
 static rush_status malformed(const char *where) {
@@ -67,7 +75,8 @@ static rush_status parse_default(arena *memory, const char **cursor, rush_value 
 static rush_status parse_type(const char **cursor, parameter *p) {
     size_t length = strcspn(*cursor, "(?[ ,)");
     size_t i = 0;
-    while (i < COUNT_OF(type_names) && (strlen(type_names[i].name) != length || !skip(cursor, type_names[i].name)))
+    while (i < COUNT_OF(type_names) &&
+           (strlen(type_names[i].name) != length || !skip(cursor, type_names[i].name)))
         i++;
     if (i == COUNT_OF(type_names)) return malformed(*cursor);
     p->type = type_names[i].type;
@@ -106,8 +115,8 @@ static rush_status parse_parameter(arena *memory, const char **cursor, parameter
 }
 
 /* Reads up to a closing parenthesis, or the end of the text. */
-static rush_status parse_parameters(arena *memory, const char **cursor, int limit, parameter **list, int *count,
-                                    int *positional_count) {
+static rush_status parse_parameters(arena *memory, const char **cursor, int limit, parameter **list,
+                                    int *count, int *positional_count) {
     parameter parsed[MAX_PARAMETERS] = {{0}};
     *positional_count = -1;
     for (*count = 0; **cursor && !skip(cursor, ")"); skip(cursor, ", ")) {
@@ -184,7 +193,8 @@ static rush_status bind_list(const parameter *p, arena *memory, rush_value *v) {
 
 static rush_status bind(const parameter *p, bool numbers_as_tensors, arena *memory, rush_value *v) {
     if (v->kind == RUSH_KIND_DEFAULT) *v = p->default_value;
-    if (v->kind == RUSH_KIND_DEFAULT) return FAIL(RUSH_INVALID_ARGUMENT, "the argument '%s' is missing", p->name);
+    if (v->kind == RUSH_KIND_DEFAULT)
+        return FAIL(RUSH_INVALID_ARGUMENT, "the argument '%s' is missing", p->name);
     if (v->kind == RUSH_KIND_NONE && p->optional) return RUSH_OK;
     if (p->is_list) return bind_list(p, memory, v);
     if (p->type == TYPE_TENSOR && !p->written && numbers_as_tensors && is_number(v)) return RUSH_OK;
@@ -202,7 +212,8 @@ static rush_status bind(const parameter *p, bool numbers_as_tensors, arena *memo
 rush_status schema_bind(const schema *s, bool numbers_as_tensors, const rush_value *arguments, size_t count,
                         arena *memory, rush_value *bound) {
     if (count > (size_t)s->parameter_count)
-        return FAIL(RUSH_INVALID_ARGUMENT, "takes at most %d arguments, but got %zu", s->parameter_count, count);
+        return FAIL(RUSH_INVALID_ARGUMENT, "takes at most %d arguments, but got %zu", s->parameter_count,
+                    count);
     for (size_t i = 0; i < (size_t)s->parameter_count; i++) {
         bound[i] = i < count ? arguments[i] : (rush_value){RUSH_KIND_DEFAULT};
         TRY(bind(&s->parameters[i], numbers_as_tensors, memory, &bound[i]));

@@ -119,6 +119,7 @@ rush_status op_lookup(const char *name, const rush_op **op) {
 }
 
 bool op_writes(const rush_op *op, const rush_value *arguments, int index) {
+    if (!op->row->cpu) return false;
     return op->schema.parameters[index].written || (op->row->writes && op->row->writes(arguments, index));
 }
 
@@ -132,7 +133,8 @@ rush_status rush_op_find(const char *name, const rush_op **op) {
 }
 
 const rush_op *rush_op_at(size_t index) {
-    return ensure_built() == RUSH_OK && index < table.public_count ? &table.ops[table.first_public + index] : NULL;
+    return ensure_built() == RUSH_OK && index < table.public_count ? &table.ops[table.first_public + index]
+                                                                   : NULL;
 }
 
 const char *rush_op_name(const rush_op *op) {

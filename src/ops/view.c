@@ -25,7 +25,8 @@ static rush_status infer_sizes(shape *sizes, int64_t count) {
             valid = sizes->sizes[d] >= 0 && checked_mul(known, sizes->sizes[d], &known);
     }
     valid = valid && (unknown < 0 ? known == count : known > 0 && count % known == 0);
-    REQUIRE(valid, "shape %s does not fit %" PRId64 " elements", sizes_text(sizes->rank, sizes->sizes).text, count);
+    REQUIRE(valid, "shape %s does not fit %" PRId64 " elements", sizes_text(sizes->rank, sizes->sizes).text,
+            count);
     if (unknown >= 0) sizes->sizes[unknown] = count / known;
     return RUSH_OK;
 }
@@ -126,8 +127,8 @@ static rush_status select_meta(op_call *call) {
     TRY(arg_axis(call, 1, &dim));
     int64_t index = arg_int(call, 2);
     int64_t size = self->sizes[dim];
-    REQUIRE(index >= -size && index < size, "index %" PRId64 " is out of range for dimension %d of %s", index, dim,
-            tensor_text(self).text);
+    REQUIRE(index >= -size && index < size, "index %" PRId64 " is out of range for dimension %d of %s", index,
+            dim, tensor_text(self).text);
     return declare_view(call, view_select(self, dim, index < 0 ? index + size : index));
 }
 
@@ -181,9 +182,11 @@ static rush_status squeeze_meta(op_call *call) {
 static rush_status declare_pieces(op_call *call, int dim, int64_t length, int64_t count) {
     const tensor *self = arg_tensor(call, 0);
     if (count > MAX_PIECES)
-        return FAIL(RUSH_UNSUPPORTED, "a tensor splits into at most %d pieces, not %" PRId64, MAX_PIECES, count);
+        return FAIL(RUSH_UNSUPPORTED, "a tensor splits into at most %d pieces, not %" PRId64, MAX_PIECES,
+                    count);
     for (int64_t i = 0; i < count; i++)
-        TRY(declare_view(call, view_narrow(self, dim, i * length, min64(length, self->sizes[dim] - i * length))));
+        TRY(declare_view(call,
+                         view_narrow(self, dim, i * length, min64(length, self->sizes[dim] - i * length))));
     return RUSH_OK;
 }
 
@@ -227,13 +230,15 @@ static rush_status split_with_sizes_meta(op_call *call) {
         TRY(declare_view(call, view_narrow(self, dim, start, lengths.items[i].integer)));
     }
     REQUIRE(i == lengths.count && start == self->sizes[dim],
-            "split_sizes must not be negative, and must add up to dimension %d of %s", dim, tensor_text(self).text);
+            "split_sizes must not be negative, and must add up to dimension %d of %s", dim,
+            tensor_text(self).text);
     return RUSH_OK;
 }
 
 const op_row view_rows[] = {
     {"aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)", reshape_meta, NULL, OP_LAYOUT_SENSITIVE},
-    {"aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", reshape_meta, reshape_cpu, OP_LAYOUT_SENSITIVE},
+    {"aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", reshape_meta, reshape_cpu,
+     OP_LAYOUT_SENSITIVE},
     {"aten::flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)", flatten_meta,
      reshape_cpu, OP_LAYOUT_SENSITIVE},
     {"aten::expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)", expand_meta},
@@ -245,7 +250,8 @@ const op_row view_rows[] = {
     {"aten::t(Tensor(a) self) -> Tensor(a)", t_meta},
     {"aten::permute(Tensor(a) self, int[] dims) -> Tensor(a)", permute_meta},
     {"aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", select_meta},
-    {"aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)",
+    {"aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> "
+     "Tensor(a)",
      slice_meta},
     {"aten::unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", unsqueeze_meta},
     {"aten::squeeze(Tensor(a) self) -> Tensor(a)", squeeze_meta},

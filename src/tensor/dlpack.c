@@ -31,7 +31,8 @@ static void call_deleter(void *owner) {
 
 rush_status rush_tensor_from_dlpack(dlpack_managed *managed, rush_tensor **result) {
     if (managed->major != DLPACK_MAJOR)
-        return FAIL(RUSH_UNSUPPORTED, "DLPack %u.%u is not supported; 1.x is", managed->major, managed->minor);
+        return FAIL(RUSH_UNSUPPORTED, "DLPack %u.%u is not supported; 1.x is", managed->major,
+                    managed->minor);
     const dlpack_tensor *source = &managed->tensor;
     if (source->device_type != DLPACK_CPU && source->device_type != DLPACK_PINNED_HOST) {
         return FAIL(RUSH_UNSUPPORTED, "the tensor is on DLPack device type %d; move it to the CPU",

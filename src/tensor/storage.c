@@ -22,7 +22,8 @@ static void buffer_release(buffer *b) {
     free(b);
 }
 
-static rush_status buffer_allocate(int64_t bytes, const void *contents, int64_t content_bytes, buffer **created) {
+static rush_status buffer_allocate(int64_t bytes, const void *contents, int64_t content_bytes,
+                                   buffer **created) {
     void *data = NULL;
     TRY(host_allocate(bytes, &data));
     buffer *b = malloc(sizeof *b);
@@ -67,13 +68,15 @@ rush_status storage_wrap(const rush_memory *memory, int64_t bytes, storage **cre
     return RUSH_OK;
 }
 
-rush_status storage_map(mapping *file, const void *start, int64_t bytes, int64_t alignment, storage **created) {
+rush_status storage_map(mapping *file, const void *start, int64_t bytes, int64_t alignment,
+                        storage **created) {
     if ((uintptr_t)start % (uintptr_t)alignment != 0) {
         TRY(storage_copy(start, bytes, created));
         mapping_evict(file, start, (size_t)bytes);
         return RUSH_OK;
     }
-    rush_memory memory = {.data = (void *)start, .read_only = true, .release = release_mapping, .owner = file};
+    rush_memory memory = {
+        .data = (void *)start, .read_only = true, .release = release_mapping, .owner = file};
     TRY(storage_wrap(&memory, bytes, created));
     (*created)->buffer->visible_outside = false;
     mapping_retain(file);

@@ -52,7 +52,8 @@ rush_status tensor_describe(rush_dtype dtype, int64_t rank, const int64_t *sizes
     int64_t bytes = dtype_size(dtype);
     for (int d = 0; d < t.rank; d++) {
         if (sizes[d] < 0)
-            return FAIL(RUSH_INVALID_ARGUMENT, "shape %s has a negative size", sizes_text(t.rank, sizes).text);
+            return FAIL(RUSH_INVALID_ARGUMENT, "shape %s has a negative size",
+                        sizes_text(t.rank, sizes).text);
         if (!checked_mul(bytes, max64(sizes[d], 1), &bytes) || bytes > MAX_TENSOR_BYTES)
             return FAIL(RUSH_INVALID_ARGUMENT, "shape %s is too large", sizes_text(t.rank, sizes).text);
         t.sizes[d] = sizes[d];

@@ -35,10 +35,10 @@ static void print_float(shape_text *out, double real) {
 
 shape_text value_text(const rush_value *v) {
     static const char *const kinds[] = {
-        [RUSH_KIND_DEFAULT] = "nothing", [RUSH_KIND_NONE] = "None",
+        [RUSH_KIND_DEFAULT] = "nothing",      [RUSH_KIND_NONE] = "None",
         [RUSH_KIND_TENSOR] = "a NULL tensor", [RUSH_KIND_STRING] = "a NULL string",
-        [RUSH_KIND_DTYPE] = "a dtype",   [RUSH_KIND_DEVICE] = "a device",
-        [RUSH_KIND_LAYOUT] = "a layout", [RUSH_KIND_MEMORY_FORMAT] = "a memory format",
+        [RUSH_KIND_DTYPE] = "a dtype",        [RUSH_KIND_DEVICE] = "a device",
+        [RUSH_KIND_LAYOUT] = "a layout",      [RUSH_KIND_MEMORY_FORMAT] = "a memory format",
     };
     shape_text out;
     size_t room = sizeof out.text;
@@ -55,7 +55,8 @@ shape_text value_text(const rush_value *v) {
     else if (v->kind == RUSH_KIND_LIST)
         (void)snprintf(out.text, room, "a list of length %zu", v->list.count);
     else
-        (void)snprintf(out.text, room, "%s", (size_t)v->kind < COUNT_OF(kinds) ? kinds[v->kind] : "no known kind");
+        (void)snprintf(out.text, room, "%s",
+                       (size_t)v->kind < COUNT_OF(kinds) ? kinds[v->kind] : "no known kind");
     return out;
 }
 

@@ -108,7 +108,8 @@ bool may_overlap(const tensor *a, const tensor *b) {
     int64_t distance = 0;
     if (a->storage != b->storage) {
         /* Two imports of one array are different storages over the same bytes. */
-        if (!a->storage->buffer || !b->storage->buffer || a->storage->buffer == b->storage->buffer) return false;
+        if (!a->storage->buffer || !b->storage->buffer || a->storage->buffer == b->storage->buffer)
+            return false;
         distance = (intptr_t)storage_const_data(b->storage) - (intptr_t)storage_const_data(a->storage);
     }
     byte_range first = tensor_range(a);

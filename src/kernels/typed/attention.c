@@ -127,8 +127,9 @@ static void load_queries(const panel_work *w, const number *queries) {
     steps layout = layout_of(w->p, ATTENTION_QUERY);
     int64_t count = w->p->depth * PANEL_COLUMNS;
     if (w->queries < PANEL_COLUMNS) memset(w->query_panel, 0, (size_t)count * sizeof(number));
-    copy_block(sizeof(number), w->query_panel, (steps){PANEL_COLUMNS, 1}, queries + w->first_query * layout.row,
-               (steps){layout.column, layout.row}, w->p->depth, w->queries);
+    copy_block(sizeof(number), w->query_panel, (steps){PANEL_COLUMNS, 1},
+               queries + w->first_query * layout.row, (steps){layout.column, layout.row}, w->p->depth,
+               w->queries);
     for (int64_t i = 0; i < count; i += LANES)
         v_store(w->query_panel + i, v_load(w->query_panel + i) * (number)w->p->scale);
 }
@@ -158,7 +159,8 @@ static void attention_task(const void *context, int64_t task, int thread) {
     load_queries(&w, (const number *)inputs[ATTENTION_QUERY] + head[1 + ATTENTION_QUERY]);
     attend(&w);
     number *out = (number *)job->io->outputs[0] + head[0] + w.first_query * p->layouts[0].row;
-    copy_block(sizeof(number), out, p->layouts[0], w.sums, (steps){1, PANEL_COLUMNS}, w.queries, p->value_depth);
+    copy_block(sizeof(number), out, p->layouts[0], w.sums, (steps){1, PANEL_COLUMNS}, w.queries,
+               p->value_depth);
 }
 
 rush_status VARIANT(attention)(const void *parameters, const kernel_io *io) {

@@ -1,4 +1,5 @@
-/* Between stored dtypes and the type that kernels compute in. The compiler vectorises the unit-stride loops. */
+/* Between stored dtypes and the type that kernels compute in. The compiler vectorises the unit-stride loops.
+ */
 #include "kernels/half.h"
 #include "kernels/typed/typed.h"
 
@@ -34,20 +35,20 @@ ALWAYS_INLINE int32_t to_int32(number x) {
     X(RUSH_FLOAT32, float, FROM_REAL(x), x)                                        \
     X(RUSH_FLOAT64, double, FROM_REAL(x), x)
 
-#define LOAD_CASE(dtype, stored, widened, narrowed)    \
-    case dtype:                                        \
-        for (int64_t i = 0; i < count; i++) {          \
-            stored x = ((const stored *)from)[i * step]; \
-            to[i] = (number)(widened);                 \
-        }                                              \
-        break;
-
-#define STORE_CASE(dtype, stored, widened, narrowed)     \
+#define LOAD_CASE(dtype, stored, widened, narrowed)      \
     case dtype:                                          \
         for (int64_t i = 0; i < count; i++) {            \
-            number x = from[i];                          \
-            ((stored *)to)[i * step] = (stored)(narrowed); \
+            stored x = ((const stored *)from)[i * step]; \
+            to[i] = (number)(widened);                   \
         }                                                \
+        break;
+
+#define STORE_CASE(dtype, stored, widened, narrowed)       \
+    case dtype:                                            \
+        for (int64_t i = 0; i < count; i++) {              \
+            number x = from[i];                            \
+            ((stored *)to)[i * step] = (stored)(narrowed); \
+        }                                                  \
         break;
 
 ALWAYS_INLINE void load_row(number *restrict to, const void *restrict from, rush_dtype type, int64_t step,

@@ -23,20 +23,22 @@ ALWAYS_INLINE bool in_table(const bag_parameters *p, int64_t row) {
 ALWAYS_INLINE void prefetch_row(const bag_work *w, int64_t position) {
     const bag_parameters *p = w->p;
     int64_t size = dtype_size(p->table_dtype);
-    uintptr_t start = (uintptr_t)w->io->inputs[BAG_TABLE] + (uintptr_t)(row_at(w, position) * p->rows.stride * size);
+    uintptr_t start =
+        (uintptr_t)w->io->inputs[BAG_TABLE] + (uintptr_t)(row_at(w, position) * p->rows.stride * size);
     uintptr_t end = start + (uintptr_t)min64(p->width * size, MAX_PREFETCH_BYTES);
     for (uintptr_t line = start & ~(uintptr_t)(CACHE_LINE - 1); line < end; line += CACHE_LINE)
         __builtin_prefetch((const void *)line);
 }
 
 /* Points at up to MAX_VECTORS vectors of a row, converting them if the table does not hold plain numbers. */
-ALWAYS_INLINE const number *row_part(const bag_work *w, bool plain, int64_t row, int64_t column, int64_t count,
-                                     number *buffer) {
+ALWAYS_INLINE const number *row_part(const bag_work *w, bool plain, int64_t row, int64_t column,
+                                     int64_t count, number *buffer) {
     const bag_parameters *p = w->p;
     if (plain) return (const number *)w->io->inputs[BAG_TABLE] + row * p->rows.stride + column;
     int64_t offset = (row * p->rows.stride + column * p->column_step) * dtype_size(p->table_dtype);
-    VARIANT(load_block)(buffer, (const char *)w->io->inputs[BAG_TABLE] + offset, p->table_dtype,
-                        (steps){0, p->column_step}, 1, count);
+    VARIANT(load_block)
+    (buffer, (const char *)w->io->inputs[BAG_TABLE] + offset, p->table_dtype, (steps){0, p->column_step}, 1,
+     count);
     return buffer;
 }
 

@@ -69,7 +69,8 @@ static void multiply_ragged_tile(const tile *original, int64_t rows, int64_t col
     VARIANT(tiles)[rows - 1][columns / LANES](&t);
     for (int64_t r = 0; r < rows; r++) {
         for (int64_t j = 0; j < columns; j += LANES)
-            v_store_upto(original->c + r * original->c_step + j, v_load(sums + r * PANEL_COLUMNS + j), columns - j);
+            v_store_upto(original->c + r * original->c_step + j, v_load(sums + r * PANEL_COLUMNS + j),
+                         columns - j);
     }
 }
 
@@ -94,7 +95,8 @@ static const number *packed_panel(const block_work *w, int64_t column, int64_t d
 
 /* The panel after this one: across the block, then down the depth, then in the block to the right. */
 static const number *following_panel(const block_work *w, int64_t column) {
-    if (column + PANEL_COLUMNS < w->end_column) return packed_panel(w, column + PANEL_COLUMNS, w->depth_begin);
+    if (column + PANEL_COLUMNS < w->end_column)
+        return packed_panel(w, column + PANEL_COLUMNS, w->depth_begin);
     if (w->depth_end < full_depth(w->p)) return packed_panel(w, w->first_column, w->depth_end);
     return packed_panel(w, column + PANEL_COLUMNS < w->p->n ? column + PANEL_COLUMNS : 0, 0);
 }
@@ -180,7 +182,8 @@ static void multiply_block(block_work *w) {
     int64_t columns = w->end_column - w->first_column;
     int64_t rows_at_once = columns == p->c_row_step ? w->rows : 1;
     for (int64_t row = 0; row < w->rows; row += rows_at_once)
-        VARIANT(activate)(p->activation, w->c + row * p->c_row_step + w->first_column, rows_at_once * columns);
+        VARIANT(activate)
+        (p->activation, w->c + row * p->c_row_step + w->first_column, rows_at_once * columns);
 }
 
 static void matmul_task(const void *context, int64_t task, int thread) {

@@ -44,7 +44,8 @@ static void layer_norm_row(const row_parameters *p, const kernel_io *io, number 
     for (int64_t i = 0; i < count; i += LANES) {
         int64_t left = count - i;
         vec y = (v_load_upto(x + i, left) - mean) * scale;
-        y = v_fma(y, weight ? v_load_upto(weight + i, left) : splat(1), bias ? v_load_upto(bias + i, left) : splat(0));
+        y = v_fma(y, weight ? v_load_upto(weight + i, left) : splat(1),
+                  bias ? v_load_upto(bias + i, left) : splat(0));
         v_store_upto(out + i, y, left);
     }
 }

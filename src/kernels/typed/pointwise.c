@@ -96,7 +96,8 @@ static void pointwise_task(const void *context, int64_t task, int thread) {
     for (int i = 0; i < MAX_POINTWISE_INPUTS; i++)
         buffers[i].source = NULL;
 
-    for (int64_t index = task_begin(&p->tiles.blocks, task); index < task_end(&p->tiles.blocks, task); index++) {
+    for (int64_t index = task_begin(&p->tiles.blocks, task); index < task_end(&p->tiles.blocks, task);
+         index++) {
         block b = tiling_block(&p->tiles, index);
         const number *first = fetch(p, job->io, &b, 0, &buffers[0]);
         const number *in[MAX_POINTWISE_INPUTS] = {first, first, first};

@@ -90,7 +90,8 @@ static void pool_task(const void *context, int64_t task, int thread) {
     const pool_job *job = context;
     const pool_parameters *p = job->p;
     for (int64_t line = task_begin(&job->split, task); line < task_end(&job->split, task); line++) {
-        const number *image = (const number *)job->io->inputs[0] + line / p->height.output_size * p->batch_step;
+        const number *image =
+            (const number *)job->io->inputs[0] + line / p->height.output_size * p->batch_step;
         window w = {.rows = span_at(&p->height, line % p->height.output_size)};
         w.row_step = w.rows.gap * p->height.step;
         for (int64_t cell = 0; cell < p->width.output_size; cell++) {

@@ -22,18 +22,21 @@ ALWAYS_INLINE void fold_columns(reduction kind, const reduce_parameters *p, numb
     UNROLL
     for (int c = 0; c < CHAINS; c++) {
         totals[c] = identity_of(kind);
-        centers[c] = center && c * LANES < columns ? v_load_upto(center + c * LANES, columns - c * LANES) : splat(0);
+        centers[c] =
+            center && c * LANES < columns ? v_load_upto(center + c * LANES, columns - c * LANES) : splat(0);
     }
     for (int64_t r = 0; r < rows; r++, x += p->inner) {
         UNROLL
         for (int c = 0; c < CHAINS; c++) {
             if (c * LANES < columns)
-                totals[c] = absorb(kind, totals[c], v_load_upto(x + c * LANES, columns - c * LANES), centers[c]);
+                totals[c] =
+                    absorb(kind, totals[c], v_load_upto(x + c * LANES, columns - c * LANES), centers[c]);
         }
     }
     UNROLL
     for (int c = 0; c < CHAINS; c++) {
-        if (c * LANES < columns) v_store_upto(out + c * LANES, divide(totals[c], p->divisor), columns - c * LANES);
+        if (c * LANES < columns)
+            v_store_upto(out + c * LANES, divide(totals[c], p->divisor), columns - c * LANES);
     }
 }
 
@@ -45,7 +48,8 @@ ALWAYS_INLINE void reduce_items(reduction kind, const reduce_job *job, int64_t t
         int64_t column = (item - line * job->column_blocks) * COLUMN_BLOCK;
         int64_t first = (line - outer * job->chunks) * p->chunk;
         int64_t count = min64(p->chunk, p->length - first);
-        const number *x = (const number *)job->io->inputs[0] + (outer * p->length + first) * p->inner + column;
+        const number *x =
+            (const number *)job->io->inputs[0] + (outer * p->length + first) * p->inner + column;
         const number *center = job->io->inputs[1];
         if (center) center += outer * p->inner + column;
         number *out = (number *)job->io->outputs[0] + line * p->inner + column;

@@ -73,8 +73,10 @@ ALWAYS_INLINE void multiply_tile(const tile *t, int rows, int vectors) {
 #define UP_TO_8(X) UP_TO_6(X) EACH_WIDTH(X, 7) EACH_WIDTH(X, 8)
 #define EACH_SHAPE PASTE(UP_TO_, TILE_ROWS, )
 
-#define DEFINE_TILE(rows, vectors) \
-    static void tile_##rows##x##vectors(const tile *t) { multiply_tile(t, rows, vectors); }
+#define DEFINE_TILE(rows, vectors)                       \
+    static void tile_##rows##x##vectors(const tile *t) { \
+        multiply_tile(t, rows, vectors);                 \
+    }
 #define LIST_TILE(rows, vectors) [(rows)-1][(vectors)-1] = tile_##rows##x##vectors,
 
 EACH_SHAPE(DEFINE_TILE)

@@ -10,8 +10,8 @@
 #include <stdalign.h>
 
 kernel_function VARIANT(pointwise), VARIANT(arange), VARIANT(cumsum), VARIANT(reduce), VARIANT(matmul),
-    VARIANT(pack), VARIANT(depthwise), VARIANT(pool), VARIANT(attention), VARIANT(softmax), VARIANT(layer_norm),
-    VARIANT(embedding_bag);
+    VARIANT(pack), VARIANT(depthwise), VARIANT(pool), VARIANT(attention), VARIANT(softmax),
+    VARIANT(layer_norm), VARIANT(embedding_bag);
 
 /* Convert between a strided block of any dtype and a dense block of numbers. */
 void VARIANT(load_block)(number *to, const void *from, rush_dtype dtype, steps layout, int64_t rows,

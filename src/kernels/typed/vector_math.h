@@ -11,7 +11,8 @@ ALWAYS_INLINE vec v_truth(ivec mask) {
 }
 
 ALWAYS_INLINE ivec v_is_nan(vec a) {
-    return a != a; /* NOLINT(misc-redundant-expression): only NaN differs from itself */
+    vec same = a;
+    return a != same;
 }
 
 /* These two pass on a NaN from either side. */
@@ -52,7 +53,8 @@ ALWAYS_INLINE bool v_all_zero(vec a) {
 }
 
 /* No vector unit divides integers, but for 32-bit values a double's quotient is exact once floored. Adding
- * 1.5 * 2^52 converts between the two types. The kernel has refused zero divisors; only spare lanes have them. */
+ * 1.5 * 2^52 converts between the two types. The kernel has refused zero divisors; only spare lanes have
+ * them. */
 ALWAYS_INLINE vec v_div_floor(vec a, vec b) {
     const double shift = 0x1.8p52;
     const vec shift_bits = (vec)(shift - (double_vec){0});
@@ -85,8 +87,10 @@ ALWAYS_INLINE vec v_pow(vec a, vec b) {
 
 #ifdef SLEEF
 #include <sleef.h>
-#define LIBRARY_UNARY(wrapper, name) \
-    static inline vec wrapper(vec a) { return SLEEF(name, u10)(a); }
+#define LIBRARY_UNARY(wrapper, name)   \
+    static inline vec wrapper(vec a) { \
+        return SLEEF(name, u10)(a);    \
+    }
 static inline vec v_pow(vec a, vec b) {
     return SLEEF(pow, u10)(a, b);
 }
@@ -188,8 +192,8 @@ ALWAYS_INLINE vec polynomial(vec x, const float *coefficients, size_t count) {
 
 /* e^x is the result times 2^exponent. */
 ALWAYS_INLINE vec exp_mantissa(vec x, ivec *exponent) {
-    static const float series[] = {1.381461309e-03F, 8.368709832e-03F, 4.166838736e-02F, 1.666652069e-01F,
-                                   4.999999345e-01F, 1.0F,             1.0F};
+    static const float series[] = {
+        1.381461309e-03F, 8.368709832e-03F, 4.166838736e-02F, 1.666652069e-01F, 4.999999345e-01F, 1.0F, 1.0F};
     const vec rounder = splat(0x1.8p23F);
     vec shifted = v_fma(x, splat((float)M_LOG2E), rounder);
     vec whole = shifted - rounder;
@@ -253,8 +257,8 @@ ALWAYS_INLINE vec erfc_nonnegative(vec x) {
                                         -1.485220389e-01F, -9.184068755e-01F, -1.627909240e+00F};
     vec fitted = v_min(splat(4), x);
     ivec exponent;
-    vec mantissa = exp_mantissa(fitted * (float)M_LN2 * polynomial(fitted, log2_over_x, COUNT_OF(log2_over_x)),
-                                &exponent);
+    vec mantissa = exp_mantissa(
+        fitted * (float)M_LN2 * polynomial(fitted, log2_over_x, COUNT_OF(log2_over_x)), &exponent);
     return (vec)((ivec)(mantissa * power_of_two(exponent)) & ~(x > 4));
 }
 

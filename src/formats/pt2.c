@@ -1,0 +1,49 @@
+/* Loading a model from a .pt2 file. */
+#include "formats/pt2.h"
+
+#include "graph/model.h"
+
+static rush_status read_graph(pt2_loader *loader, mapping *file) {
+    TRY(pt2_open(loader, file));
+    loader->value_ids = json_object();
+    loader->weight_ids = json_object();
+    loader->storage_owners = json_object();
+    json_t *description = loader->graph->description =
+        json_pack("{ss?}", "torch_version", text_at(loader->program, "torch_version"));
+    if (!loader->value_ids || !loader->weight_ids || !loader->storage_owners || !description)
+        return out_of_memory();
+    TRY(pt2_check_support(loader));
+    TRY(pt2_read_inputs(loader));
+    TRY(pt2_read_nodes(loader));
+    TRY(pt2_read_outputs(loader));
+    TRY(pt2_read_structure(loader));
+    TRY(pt2_read_guards(loader));
+    return json_object_set_new(description, "weight_bytes", json_integer(loader->weight_bytes)) == 0
+               ? RUSH_OK
+               : out_of_memory();
+}
+
+static void loader_free(pt2_loader *loader) {
+    json_t *owned[] = {loader->program,   loader->weights,    loader->constants,
+                       loader->value_ids, loader->weight_ids, loader->storage_owners};
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        json_decref(owned[i]);
+    zip_free(&loader->archive);
+}
+
+rush_status rush_model_load(const char *path, const rush_load_options *options, rush_model **model) {
+    plan_options chosen;
+    mapping *file = NULL;
+    TRY(read_load_options(options, &chosen));
+    TRY(error_in(mapping_open(path, &file), path));
+    graph g = {0};
+    pt2_loader loader = {&g};
+    rush_status status = read_graph(&loader, file);
+    loader_free(&loader);
+    if (status == RUSH_OK) status = model_create(&g, chosen, model);
+    graph_free(&g);
+    /* Whatever the passes read and requests never will, such as folded weights, leaves resident memory. */
+    mapping_evict(file, file->data, file->size);
+    mapping_release(file);
+    return error_in(status, path);
+}

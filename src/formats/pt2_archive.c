@@ -1,0 +1,93 @@
+/* Telling a .pt2 archive from the files that get mistaken for one, and parsing its JSON. */
+#include "formats/pt2.h"
+
+#define SCHEMA_MAJOR 8
+#define EXPORT_LINE "torch.export.save(torch.export.export(model, example_inputs), \"model.pt2\")"
+
+static rush_status wrong_kind(const char *kind) {
+    return FAIL(RUSH_BAD_FILE,
+                "this is %s. With PyTorch 2.9 or later, make the right file with:\n  " EXPORT_LINE, kind);
+}
+
+static bool has_at(const mapping *file, size_t offset, const char *text) {
+    return file->size >= offset + strlen(text) && memcmp(file->data + offset, text, strlen(text)) == 0;
+}
+
+static rush_status check_is_zip(const mapping *file) {
+    if (has_at(file, 0, "PK")) return RUSH_OK;
+    if (has_at(file, 0, "version https://git-lfs"))
+        return FAIL(RUSH_BAD_FILE,
+                    "this is a Git LFS pointer, not the model; fetch the model with `git lfs pull`");
+    if (has_at(file, 8, "{\"")) return wrong_kind("a safetensors file, which holds tensors but no graph");
+    if (has_at(file, 0, "\x80"))
+        return wrong_kind("a pickle, such as a state dict from torch.save, not an exported model");
+    return wrong_kind("not a .pt2 archive");
+}
+
+/* The first entry whose path has `part` in it, starting at a folder's boundary. */
+static const zip_entry *entry_with(const zip *archive, const char *part) {
+    for (const zip_entry *entry = archive->entries; entry < archive->entries + archive->count; entry++) {
+        const char *found = strstr(entry->path, part);
+        if (found && (found == entry->path || found[-1] == '/') && strncmp(entry->path, "__MACOSX/", 9) != 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static rush_status name_other_archive(const zip *archive) {
+    if (entry_with(archive, "data/weights/model.pt") ||
+        entry_with(archive, "serialized_exported_program.json"))
+        return wrong_kind("an archive from PyTorch 2.8 or older, whose weights are pickled");
+    if (entry_with(archive, "data/aotinductor/"))
+        return wrong_kind("an AOTInductor package, which holds compiled code in place of the graph");
+    if (entry_with(archive, "constants.pkl")) return wrong_kind("a TorchScript file, from torch.jit.save");
+    if (entry_with(archive, "data.pkl"))
+        return wrong_kind("a state dict or other pickle from torch.save, which holds no graph");
+    return wrong_kind("a zip file with no exported model in it");
+}
+
+const zip_entry *pt2_entry(pt2_loader *loader, const char *folder, const char *name) {
+    const char *path = arena_format(&loader->archive.memory, "%s%s%s", loader->root, folder, name);
+    return path ? zip_find(&loader->archive, path) : NULL;
+}
+
+static rush_status parse_entry(pt2_loader *loader, const char *path, json_t **parsed) {
+    const zip_entry *entry = pt2_entry(loader, path, "");
+    if (!entry) return malformed(path);
+    json_error_t problem;
+    *parsed = json_loadb(storage_const_data(entry->contents), (size_t)entry->contents->bytes, 0, &problem);
+    return *parsed ? RUSH_OK : FAIL(RUSH_BAD_FILE, "the model is damaged: %s, in %s", problem.text, path);
+}
+
+static rush_status check_byte_order(pt2_loader *loader) {
+    const zip_entry *entry = pt2_entry(loader, "byteorder", "");
+    if (entry && entry->contents->bytes >= 3 && memcmp(storage_const_data(entry->contents), "big", 3) == 0)
+        return FAIL(RUSH_UNSUPPORTED, "the model was saved on a big-endian machine");
+    return RUSH_OK;
+}
+
+rush_status pt2_open(pt2_loader *loader, mapping *file) {
+    static const char program_path[] = "models/model.json";
+    static const char weights_path[] = "data/weights/model_weights_config.json";
+    TRY(check_is_zip(file));
+    TRY(zip_read(file, &loader->archive));
+    const zip_entry *program = entry_with(&loader->archive, program_path);
+    if (!program || entry_with(&loader->archive, "data/weights/model.pt"))
+        return name_other_archive(&loader->archive);
+    int root_length = (int)(strstr(program->path, program_path) - program->path);
+    loader->root = arena_format(&loader->archive.memory, "%.*s", root_length, program->path);
+    if (!loader->root) return RUSH_OUT_OF_MEMORY;
+    TRY(check_byte_order(loader));
+    TRY(parse_entry(loader, program_path, &loader->program));
+    json_int_t major =
+        json_integer_value(json_object_get(json_object_get(loader->program, "schema_version"), "major"));
+    if (major != SCHEMA_MAJOR) {
+        return FAIL(RUSH_UNSUPPORTED,
+                    "the model has export schema %lld, but this release reads only schema %d",
+                    (long long)major, SCHEMA_MAJOR);
+    }
+    TRY(parse_entry(loader, weights_path, &loader->weights));
+    TRY(parse_entry(loader, "data/constants/model_constants_config.json", &loader->constants));
+    loader->body = json_object_get(json_object_get(loader->program, "graph_module"), "graph");
+    return json_is_array(json_object_get(loader->body, "nodes")) ? RUSH_OK : malformed("the graph");
+}

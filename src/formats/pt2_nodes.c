@@ -1,0 +1,174 @@
+/* The graph's operator calls. */
+#include "formats/pt2.h"
+
+#include <stdlib.h>
+
+#define ATEN_PREFIX "torch.ops."
+
+/* A frame of a Python traceback: File "path", line number, in function; then the code on the next line. */
+typedef struct frame {
+    const char *path, *code;
+    int path_length, code_length;
+    long line;
+} frame;
+
+/* The innermost frame outside PyTorch itself, or failing that the innermost of all. */
+static frame user_frame(const json_t *node) {
+    static const char opening[] = "File \"";
+    static const char closing[] = "\", line ";
+    frame best = {0};
+    bool best_is_users = false;
+    const char *cursor = text_at(json_object_get(node, "metadata"), "stack_trace");
+    while (cursor && (cursor = strstr(cursor, opening))) {
+        frame f = {.path = cursor + strlen(opening)};
+        cursor = strstr(f.path, closing);
+        if (!cursor) break;
+        f.path_length = (int)(cursor - f.path);
+        f.line = strtol(cursor + strlen(closing), NULL, 10);
+        f.code = cursor + strcspn(cursor, "\n");
+        f.code += strspn(f.code, "\n ");
+        f.code_length = strncmp(f.code, opening, strlen(opening)) == 0 ? 0 : (int)strcspn(f.code, "\n");
+        bool is_users = !memmem(f.path, (size_t)f.path_length, "/torch/", strlen("/torch/"));
+        if (is_users || !best_is_users) best = f;
+        best_is_users |= is_users;
+    }
+    return best;
+}
+
+static const char *operator_name(const json_t *node) {
+    const char *target = text_at(node, "target");
+    if (!target) return "";
+    return strncmp(target, ATEN_PREFIX, strlen(ATEN_PREFIX)) == 0 ? target + strlen(ATEN_PREFIX) : target;
+}
+
+/* The passes' own operators trust their arguments, so a file may not name them. */
+static rush_status find_operator(const json_t *node, const rush_op **op) {
+    const char *name = operator_name(node);
+    char full[160];
+    (void)snprintf(full, sizeof full, "%s%s", name,
+                   strchr(name, '.') == strrchr(name, '.') ? ".default" : "");
+    return op_lookup(strncmp(full, "rush.", strlen("rush.")) == 0 ? "" : full, op);
+}
+
+/* Such a size has no example value. Only the node that first makes one is named. */
+static bool has_data_dependent_size(const pt2_loader *loader, const json_t *argument) {
+    const char *name = pt2_reference(argument);
+    const json_t *meta = name ? json_object_get(json_object_get(loader->body, "tensor_values"), name) : NULL;
+    const json_t *sizes = json_object_get(meta, "sizes");
+    for (size_t d = 0; d < json_array_size(sizes); d++) {
+        int64_t example = 0;
+        if (!pt2_read_size(json_array_get(sizes, d), &example)) return true;
+    }
+    return false;
+}
+
+static bool makes_data_dependent_size(const pt2_loader *loader, const json_t *node) {
+    const json_t *first_input = json_object_get(json_array_get(json_object_get(node, "inputs"), 0), "arg");
+    return has_data_dependent_size(loader, json_array_get(json_object_get(node, "outputs"), 0)) &&
+           !has_data_dependent_size(loader, first_input);
+}
+
+/* `problems` is an object used as an ordered set of lines. Subgraphs are searched too. */
+static rush_status collect_problems(pt2_loader *loader, const json_t *nodes, json_t *problems) {
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        const rush_op *op = NULL;
+        TRY(find_operator(node, &op));
+        if (op && !makes_data_dependent_size(loader, node)) continue;
+        frame f = user_frame(node);
+        const char *reason = op ? " (with a size that depends on data)" : "";
+        arena *memory = &loader->archive.memory;
+        const char *line = f.path ? arena_format(memory, "%s%s at %.*s:%ld: %.*s", operator_name(node),
+                                                 reason, f.path_length, f.path, f.line, f.code_length, f.code)
+                                  : arena_format(memory, "%s%s", operator_name(node), reason);
+        if (!line || json_object_set_new_nocheck(problems, line, json_null()) != 0) return out_of_memory();
+        const json_t *inputs = json_object_get(node, "inputs");
+        for (size_t k = 0; k < json_array_size(inputs); k++) {
+            const json_t *subgraph =
+                json_object_get(json_object_get(json_array_get(inputs, k), "arg"), "as_graph");
+            TRY(collect_problems(loader, json_object_get(json_object_get(subgraph, "graph"), "nodes"),
+                                 problems));
+        }
+    }
+    return RUSH_OK;
+}
+
+static rush_status refuse_problems(json_t *problems) {
+    char *list = NULL;
+    size_t length = 0;
+    FILE *text = open_memstream(&list, &length);
+    if (!text) return out_of_memory();
+    for (void *at = json_object_iter(problems); at; at = json_object_iter_next(problems, at))
+        (void)fprintf(text, "\n  %s", json_object_iter_key(at));
+    rush_status status =
+        fclose(text) == 0 && list
+            ? FAIL(RUSH_UNSUPPORTED, "the model uses operators that are not supported:%s", list)
+            : out_of_memory();
+    free(list);
+    return status;
+}
+
+rush_status pt2_check_support(pt2_loader *loader) {
+    json_t *problems = json_object();
+    if (!problems) return out_of_memory();
+    rush_status status = collect_problems(loader, json_object_get(loader->body, "nodes"), problems);
+    if (status == RUSH_OK && json_object_size(problems) > 0) status = refuse_problems(problems);
+    json_decref(problems);
+    return status;
+}
+
+/* ATen's arguments go by name. Python's functions have theirs in order, under names that vary. */
+static rush_status read_arguments(pt2_loader *loader, const json_t *inputs, graph_node *node) {
+    const schema *s = &node->op->schema;
+    bool by_name = strncmp(s->name, "aten.", strlen("aten.")) == 0;
+    for (size_t i = 0; i < json_array_size(inputs); i++) {
+        const json_t *input = json_array_get(inputs, i);
+        const char *name = text_at(input, "name");
+        int index = !by_name ? (int)min64((int64_t)i, MAX_PARAMETERS)
+                    : name   ? schema_find_parameter(s, name)
+                             : -1;
+        if (index < 0 || index >= s->parameter_count)
+            return FAIL(RUSH_UNSUPPORTED, "the argument '%s' is not supported", name ? name : "");
+        TRY(pt2_read_argument(loader, json_object_get(input, "arg"), &node->arguments[index]));
+    }
+    return RUSH_OK;
+}
+
+/* A list of tensors is one output in the file, and one result for each tensor here. An unused one is None. */
+static rush_status read_results(pt2_loader *loader, const json_t *outputs, graph_node *node) {
+    const schema *s = &node->op->schema;
+    bool is_list = s->result_count == 1 && s->results[0].is_list;
+    if (is_list) outputs = json_object_get(json_array_get(outputs, 0), "as_tensors");
+    node->result_count = is_list ? json_array_size(outputs) : (size_t)s->result_count;
+    node->results = ARENA_NEW(&loader->graph->memory, graph_value *, node->result_count);
+    if (!node->results) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < node->result_count; i++) {
+        const char *name = pt2_reference(json_array_get(outputs, i));
+        TRY(graph_add_value(loader->graph, VALUE_RESULT, &node->results[i]));
+        if (name) TRY(pt2_define(loader, name, node->results[i]));
+    }
+    return RUSH_OK;
+}
+
+static rush_status read_node(pt2_loader *loader, const json_t *entry) {
+    arena *memory = &loader->graph->memory;
+    const json_t *outputs = json_object_get(entry, "outputs");
+    const char *name =
+        text_at(entry, "name") ? text_at(entry, "name") : pt2_reference(json_array_get(outputs, 0));
+    frame f = user_frame(entry);
+    graph_node node = {.name = arena_format(memory, "%s", name ? name : "unnamed")};
+    if (f.path) node.source = arena_format(memory, "%.*s:%ld", f.path_length, f.path, f.line);
+    if (!node.name || (f.path && !node.source)) return RUSH_OUT_OF_MEMORY;
+    TRY(find_operator(entry, &node.op));
+    node.exported_op = node.op;
+    TRY(error_at_node(read_arguments(loader, json_object_get(entry, "inputs"), &node), &node));
+    TRY(error_at_node(read_results(loader, outputs, &node), &node));
+    return graph_add_node(loader->graph, &node);
+}
+
+rush_status pt2_read_nodes(pt2_loader *loader) {
+    const json_t *nodes = json_object_get(loader->body, "nodes");
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        TRY(read_node(loader, json_array_get(nodes, i)));
+    return RUSH_OK;
+}

@@ -1,0 +1,182 @@
+/* Tensors' descriptions, operators' arguments, and weights. */
+#include "formats/pt2.h"
+
+#include <math.h>
+
+enum { FILE_STRIDED = 7 };
+
+rush_status pt2_read_dtype(const json_t *code, rush_dtype *dtype) {
+    static const json_int_t codes[DTYPE_COUNT] = {12, 1, 2, 3, 4, 5, 6, 13, 7, 8};
+    static const char *const others[] = {
+        [9] = "complex32",       [10] = "complex64",   [11] = "complex128",      [28] = "uint16",
+        [29] = "float8_e4m3fn",  [30] = "float8_e5m2", [31] = "float8_e4m3fnuz", [32] = "float8_e5m2fnuz",
+        [33] = "float8_e8m0fnu", [34] = "uint32",      [35] = "uint64",
+    };
+    json_int_t number = json_integer_value(code);
+    for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype) {
+        if (codes[*dtype] == number) return RUSH_OK;
+    }
+    if ((size_t)number >= COUNT_OF(others) || !others[number]) return malformed("a dtype");
+    return FAIL(RUSH_UNSUPPORTED, "the dtype %s is not supported", others[number]);
+}
+
+bool pt2_read_size(const json_t *size, int64_t *example) {
+    const json_t *symbolic = json_object_get(size, "as_expr");
+    const json_t *number = json_object_get(symbolic ? json_object_get(symbolic, "hint") : size, "as_int");
+    *example = json_integer_value(number);
+    return json_is_integer(number);
+}
+
+rush_status pt2_read_tensor(const json_t *meta, tensor *described) {
+    const json_t *sizes = json_object_get(meta, "sizes");
+    const json_t *strides = json_object_get(meta, "strides");
+    size_t rank = json_array_size(sizes);
+    if (!json_is_array(sizes) || json_array_size(strides) != rank) return malformed("a tensor's shape");
+    rush_dtype dtype = RUSH_BOOL;
+    TRY(pt2_read_dtype(json_object_get(meta, "dtype"), &dtype));
+    TRY(check_rank((int64_t)rank));
+    if (json_integer_value(json_object_get(meta, "layout")) != FILE_STRIDED)
+        return FAIL(RUSH_UNSUPPORTED, "only strided tensors are supported");
+    int64_t numbers[2][RUSH_MAX_RANK];
+    for (size_t d = 0; d < rank; d++) {
+        if (!pt2_read_size(json_array_get(sizes, d), &numbers[0][d]) ||
+            !pt2_read_size(json_array_get(strides, d), &numbers[1][d]))
+            return malformed("a tensor's shape");
+    }
+    return tensor_describe(dtype, (int64_t)rank, numbers[0], numbers[1], described);
+}
+
+/* A union is an object with one key. */
+static const char *tag_of(const json_t *choice, json_t **content) {
+    void *only = json_object_size(choice) == 1 ? json_object_iter((json_t *)choice) : NULL;
+    *content = only ? json_object_iter_value(only) : NULL;
+    return only ? json_object_iter_key(only) : "";
+}
+
+const char *pt2_reference(const json_t *argument) {
+    json_t *content = NULL;
+    const char *tag = tag_of(argument, &content);
+    if (strcmp(tag, "name") == 0 || strcmp(tag, "as_name") == 0) return json_string_value(content);
+    return json_is_object(content) ? pt2_reference(content) : NULL;
+}
+
+rush_status pt2_define(pt2_loader *loader, const char *name, graph_value *value) {
+    if (!name || json_object_get(loader->value_ids, name)) return malformed("a value's name");
+    if (json_object_set_new(loader->value_ids, name, json_integer((json_int_t)value->id)) != 0)
+        return out_of_memory();
+    const json_t *meta = json_object_get(json_object_get(loader->body, "tensor_values"), name);
+    if (!meta) return RUSH_OK;
+    tensor exported;
+    TRY(error_in(pt2_read_tensor(meta, &exported), name));
+    value->exported = arena_copy(&loader->graph->memory, &exported, sizeof exported);
+    return value->exported ? RUSH_OK : RUSH_OUT_OF_MEMORY;
+}
+
+graph_value *pt2_find(const pt2_loader *loader, const json_t *ids, const char *name) {
+    const json_t *id = name ? json_object_get(ids, name) : NULL;
+    return id ? loader->graph->values[json_integer_value(id)] : NULL;
+}
+
+/* JSON has no spelling for a float that is not finite, so the file uses a string. */
+static bool read_float(const json_t *content, rush_value *literal) {
+    const char *text = json_is_string(content) ? json_string_value(content) : "";
+    double special = strcmp(text, "Infinity") == 0    ? INFINITY
+                     : strcmp(text, "-Infinity") == 0 ? -INFINITY
+                                                      : NAN;
+    *literal = rush_value_float(json_is_number(content) ? json_number_value(content) : special);
+    return json_is_number(content) || isinf(special) || strcmp(text, "NaN") == 0;
+}
+
+static bool has_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* `tag` may be a list's, as in "as_ints". Whatever device the file names, the model runs on its own. */
+static rush_status read_literal(arena *memory, const char *tag, const json_t *content, rush_value *literal) {
+    static const rush_memory_format formats[] = {RUSH_CONTIGUOUS_FORMAT, RUSH_CHANNELS_LAST,
+                                                 RUSH_CHANNELS_LAST_3D, RUSH_PRESERVE_FORMAT};
+    json_int_t number = json_integer_value(content);
+    if (has_prefix(tag, "as_float") && read_float(content, literal)) return RUSH_OK;
+    if (has_prefix(tag, "as_none")) {
+        *literal = rush_value_none();
+    } else if (json_is_boolean(content)) {
+        *literal = rush_value_bool(json_is_true(content));
+    } else if (has_prefix(tag, "as_int") && json_is_integer(content)) {
+        *literal = rush_value_int(number);
+    } else if (has_prefix(tag, "as_string") && json_is_string(content)) {
+        *literal = rush_value_string(arena_format(memory, "%s", json_string_value(content)));
+        if (!literal->string) return RUSH_OUT_OF_MEMORY;
+    } else if (has_prefix(tag, "as_scalar_type")) {
+        literal->kind = RUSH_KIND_DTYPE;
+        return pt2_read_dtype(content, &literal->dtype);
+    } else if (has_prefix(tag, "as_device")) {
+        *literal = (rush_value){RUSH_KIND_DEVICE, .device = {RUSH_DEVICE_CPU, 0}};
+    } else if (has_prefix(tag, "as_layout") && number == FILE_STRIDED) {
+        *literal = (rush_value){RUSH_KIND_LAYOUT, .layout = RUSH_STRIDED};
+    } else if (has_prefix(tag, "as_memory_format") && number >= 1 &&
+               number <= (json_int_t)COUNT_OF(formats)) {
+        *literal = (rush_value){RUSH_KIND_MEMORY_FORMAT, .memory_format = formats[number - 1]};
+    } else {
+        return FAIL(RUSH_UNSUPPORTED, "an argument of the kind '%s' is malformed or not supported", tag);
+    }
+    return RUSH_OK;
+}
+
+static rush_status read_single(pt2_loader *loader, const char *tag, json_t *content, graph_value **value) {
+    const char *name = pt2_reference(content);
+    if (name) {
+        *value = pt2_find(loader, loader->value_ids, name);
+        return *value ? RUSH_OK
+                      : FAIL(RUSH_BAD_FILE, "the model is damaged: '%s' is used before it is defined", name);
+    }
+    /* Literals in lists of sizes or of optional tensors are wrapped in a union of their own. */
+    if (has_prefix(tag, "as_sym_") || has_prefix(tag, "as_optional_")) tag = tag_of(content, &content);
+    rush_value literal;
+    TRY(read_literal(&loader->graph->memory, tag, content, &literal));
+    return graph_add_constant(loader->graph, literal, value);
+}
+
+rush_status pt2_read_argument(pt2_loader *loader, const json_t *argument, graph_value **value) {
+    json_t *content = NULL;
+    const char *tag = tag_of(argument, &content);
+    if (!json_is_array(content)) return read_single(loader, tag, content, value);
+    TRY(graph_add_list(loader->graph, json_array_size(content), value));
+    for (size_t i = 0; i < json_array_size(content); i++)
+        TRY(read_single(loader, tag, json_array_get(content, i), &(*value)->items[i]));
+    return RUSH_OK;
+}
+
+static rush_status map_weight(pt2_loader *loader, const char *folder, const json_t *payload,
+                              graph_value **value) {
+    if (json_is_true(json_object_get(payload, "use_pickle")))
+        return FAIL(RUSH_UNSUPPORTED, "it is pickled, as tensor subclasses are; export plain tensors");
+    const char *name = text_at(payload, "path_name");
+    const zip_entry *entry = name ? pt2_entry(loader, folder, name) : NULL;
+    const json_t *meta = json_object_get(payload, "tensor_meta");
+    int64_t offset = 0;
+    if (!entry || !pt2_read_size(json_object_get(meta, "storage_offset"), &offset))
+        return malformed("its data");
+    tensor t;
+    TRY(pt2_read_tensor(meta, &t));
+    TRY(tensor_place(&t, entry->contents, offset));
+    TRY(graph_add_constant(loader->graph, rush_value_tensor(&t), value));
+
+    graph_value *tied = pt2_find(loader, loader->storage_owners, entry->path);
+    if (tied) join_groups(tied, *value);
+    if (!tied) loader->weight_bytes += entry->contents->bytes;
+    json_t *id = json_integer((json_int_t)(*value)->id);
+    return json_object_set_new_nocheck(loader->storage_owners, entry->path, id) == 0 ? RUSH_OK
+                                                                                     : out_of_memory();
+}
+
+rush_status pt2_read_weight(pt2_loader *loader, const char *name, graph_value **value) {
+    const json_t *weight = json_object_get(json_object_get(loader->weights, "config"), name);
+    const json_t *constant = json_object_get(json_object_get(loader->constants, "config"), name);
+    rush_status status =
+        map_weight(loader, weight ? "data/weights/" : "data/constants/", weight ? weight : constant, value);
+    if (status != RUSH_OK) return FAIL(status, "weight '%s': %s", name, rush_last_error());
+    (*value)->name = arena_format(&loader->graph->memory, "%s", name);
+    json_t *id = json_integer((json_int_t)(*value)->id);
+    return json_object_set_new(loader->weight_ids, name, id) == 0 && (*value)->name ? RUSH_OK
+                                                                                    : out_of_memory();
+}

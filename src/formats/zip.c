@@ -1,0 +1,97 @@
+#include "formats/zip.h"
+
+#include "tensor/tensor.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Deflate shrinks nothing by more than about 1030 times. */
+#define MAX_INFLATION 1100
+/* Enough for any dtype. */
+#define ENTRY_ALIGNMENT 8
+
+static rush_status damaged(struct archive *reader) {
+    const char *reason = archive_error_string(reader);
+    return FAIL(RUSH_BAD_FILE, "the archive is damaged or cut short (%s)",
+                reason ? reason : "an entry's size is wrong");
+}
+
+/* libarchive hands out a stored entry as one block that points into the mapping. */
+static rush_status read_contents(struct archive *reader, mapping *file, int64_t size, storage **contents) {
+    const void *block = NULL;
+    size_t length = 0;
+    la_int64_t offset = 0;
+    if (size < 0 || size / MAX_INFLATION > (int64_t)file->size) return damaged(reader);
+    if (size > 0 && archive_read_data_block(reader, &block, &length, &offset) != ARCHIVE_OK)
+        return damaged(reader);
+    if (length == (size_t)size && (uintptr_t)block - (uintptr_t)file->data < file->size)
+        return storage_map(file, block, size, ENTRY_ALIGNMENT, contents);
+
+    void *data = NULL;
+    TRY(storage_allocate(size, contents));
+    TRY(storage_mutable_data(*contents, &data));
+    for (int64_t done = 0; done < size;) {
+        if (offset != done || length > (size_t)(size - done)) return damaged(reader);
+        if (length > 0) memcpy((char *)data + done, block, length);
+        done += (int64_t)length;
+        if (done < size && archive_read_data_block(reader, &block, &length, &offset) != ARCHIVE_OK)
+            return damaged(reader);
+    }
+    return RUSH_OK;
+}
+
+static rush_status read_entries(struct archive *reader, mapping *file, zip *archive) {
+    /* Checking the CRCs would read every weight. */
+    if (archive_read_support_format_zip_seekable(reader) != ARCHIVE_OK ||
+        archive_read_set_format_option(reader, "zip", "ignorecrc32", "1") != ARCHIVE_OK ||
+        archive_read_open_memory(reader, file->data, file->size) != ARCHIVE_OK)
+        return damaged(reader);
+    for (;;) {
+        struct archive_entry *header = NULL;
+        int outcome = archive_read_next_header(reader, &header);
+        if (outcome == ARCHIVE_EOF) return RUSH_OK;
+        if (outcome < ARCHIVE_WARN || !archive_entry_pathname(header)) return damaged(reader);
+        zip_entry *entries =
+            arena_extend(&archive->memory, archive->entries, archive->count, sizeof *entries);
+        const char *path = arena_format(&archive->memory, "%s", archive_entry_pathname(header));
+        if (!entries || !path) return RUSH_OUT_OF_MEMORY;
+        archive->entries = entries;
+        zip_entry *entry = &entries[archive->count++];
+        *entry = (zip_entry){path};
+        TRY(read_contents(reader, file, archive_entry_size(header), &entry->contents));
+        /* Reading each header faults in its neighbourhood, which would add up to much of the file. */
+        storage_evict(entry->contents);
+    }
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const zip_entry *)a)->path, ((const zip_entry *)b)->path);
+}
+
+rush_status zip_read(mapping *file, zip *archive) {
+    struct archive *reader = archive_read_new();
+    if (!reader) return out_of_memory();
+    /* libarchive converts names to the thread's locale, and drops those that it cannot. */
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t previous = uselocale(utf8);
+    rush_status status = read_entries(reader, file, archive);
+    archive_read_free(reader);
+    uselocale(previous);
+    if (utf8) freelocale(utf8);
+    if (archive->entries) qsort(archive->entries, archive->count, sizeof(zip_entry), compare_entries);
+    return status;
+}
+
+void zip_free(zip *archive) {
+    for (size_t i = 0; i < archive->count; i++)
+        storage_release(archive->entries[i].contents);
+    arena_free(&archive->memory);
+}
+
+const zip_entry *zip_find(const zip *archive, const char *path) {
+    if (archive->count == 0) return NULL;
+    return bsearch(&(zip_entry){path}, archive->entries, archive->count, sizeof(zip_entry), compare_entries);
+}

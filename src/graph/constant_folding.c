@@ -1,0 +1,43 @@
+#include "graph/passes.h"
+
+static bool is_constant(const graph_value *v) {
+    bool constant = !v || v->role == VALUE_CONSTANT || v->role == VALUE_LIST;
+    for (size_t i = 0; v && i < v->item_count; i++)
+        constant &= is_constant(v->items[i]);
+    return constant;
+}
+
+/* A result that is written later must be made afresh on each run. */
+static bool can_fold(const graph_node *node) {
+    bool can = !(node->op->row->traits & OP_RANDOM);
+    for (int i = 0; i < MAX_PARAMETERS; i++)
+        can &= is_constant(node->arguments[i]);
+    for (size_t i = 0; i < node->result_count; i++)
+        can &= !group_of(node->results[i])->group_is_written;
+    return can;
+}
+
+static rush_status fold(op_context *context, graph_node *node) {
+    const rush_value *results = NULL;
+    TRY(invoke_node(context, node, NULL, &results));
+    for (size_t i = 0; i < node->result_count; i++) {
+        TRY(value_export(&results[i], &node->results[i]->constant));
+        node->results[i]->role = VALUE_CONSTANT;
+    }
+    for (int i = 0; i < MAX_PARAMETERS; i++)
+        drop_use(node->arguments[i]);
+    node->op = NULL;
+    return RUSH_OK;
+}
+
+rush_status fold_constants(graph *g, int threads) {
+    for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
+        if (!can_fold(node)) continue;
+        op_context context = {.threads = threads};
+        rush_status status = fold(&context, node);
+        context_free(&context);
+        TRY(status);
+    }
+    remove_dead_code(g);
+    return RUSH_OK;
+}

@@ -1,0 +1,80 @@
+/* A plan in the making. The graph is run once on placeholders, which resolves every size, view and alias
+ * and leaves a list of kernel launches over buffers. The passes below rewrite that list, in this order. */
+#ifndef RUSH_GRAPH_DRAFT_H
+#define RUSH_GRAPH_DRAFT_H
+
+#include "graph/graph.h"
+
+typedef enum buffer_role {
+    BUFFER_TEMPORARY,
+    BUFFER_FOLDED,
+    BUFFER_INPUT,
+    BUFFER_STATE,
+    BUFFER_OUTPUT
+} buffer_role;
+
+typedef struct draft_buffer {
+    storage placeholder; /* first, so that a tensor's storage leads here */
+    struct draft_buffer *next;
+    buffer_role role;
+    size_t index; /* among the inputs, states or outputs */
+    bool is_written;
+    storage *folded;     /* the contents, once computed */
+    int64_t slab_offset; /* -1 until placed */
+
+    /* Each pass's own. Steps are counted from 1. */
+    size_t last_use, last_write;
+    bool is_needed, varies, read_by_varying_step;
+    struct draft_step *fusable_writer;
+} draft_buffer;
+
+enum { FIRST_OUTPUT = MAX_KERNEL_INPUTS, WORKSPACE = FIRST_OUTPUT + MAX_KERNEL_OUTPUTS, STEP_OPERANDS };
+
+/* A step with no kernel has been removed. An operand with no storage is absent. */
+typedef struct draft_step {
+    const kernel *kernel;
+    void *parameters;
+    size_t parameter_size;
+    tensor operands[STEP_OPERANDS];
+    const graph_node *node;
+    const char *label;
+    bool is_random;
+    double flops, bytes;
+} draft_step;
+
+typedef struct draft {
+    recorder recorder; /* first, so that the recorder leads here */
+    op_context context;
+    const graph_node *current_node;
+    draft_buffer *buffers;
+    draft_step **steps;
+    size_t step_count, folded_count;
+    rush_value *outputs;
+    int64_t slab_bytes;
+} draft;
+
+/* NULL for a constant or an absent operand. */
+static inline draft_buffer *buffer_of(const tensor *t) {
+    return t->storage && !t->storage->buffer ? (draft_buffer *)t->storage : NULL;
+}
+
+/* Starts from a zeroed draft, which needs draft_free whatever happens. */
+RUSH_MUST_USE rush_status draft_trace(draft *d, const graph *g, const rush_value *inputs, int threads);
+void draft_free(draft *d);
+
+/* Also sets each buffer's last_use. */
+void draft_remove_dead_steps(draft *d);
+
+/* Runs now the steps that depend only on shapes and weights. */
+RUSH_MUST_USE rush_status draft_fold(draft *d);
+
+/* Moves residuals and activations into the matmul or convolution before them. */
+RUSH_MUST_USE rush_status draft_fuse(draft *d);
+
+/* Gives each temporary its place in the slab. */
+RUSH_MUST_USE rush_status draft_place(draft *d);
+
+/* The step's parameters if it is a pointwise one; otherwise NULL. */
+const struct pointwise_parameters *pointwise_of(const draft_step *step);
+
+#endif

@@ -1,0 +1,84 @@
+/* Places temporaries in one slab, in step order, each in the tightest gap among those then alive. */
+#include "graph/draft.h"
+#include "kernels/pointwise.h"
+
+typedef struct occupant {
+    int64_t begin, end;
+    size_t last_use;
+} occupant;
+
+/* By offset. */
+typedef struct occupancy {
+    occupant *occupants;
+    size_t count;
+} occupancy;
+
+static void vacate(occupancy *s, size_t position) {
+    size_t kept = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->occupants[i].last_use >= position) s->occupants[kept++] = s->occupants[i];
+    }
+    s->count = kept;
+}
+
+static occupant occupy(occupancy *s, const draft_buffer *b) {
+    int64_t bytes = round_up(max64(b->placeholder.bytes, 1), CACHE_LINE);
+    size_t best = s->count;
+    int64_t best_gap = INT64_MAX;
+    for (size_t i = 0; i < s->count; i++) {
+        int64_t gap = s->occupants[i].begin - (i > 0 ? s->occupants[i - 1].end : 0);
+        if (gap < bytes || gap >= best_gap) continue;
+        best = i;
+        best_gap = gap;
+    }
+    int64_t begin = best > 0 ? s->occupants[best - 1].end : 0;
+    memmove(&s->occupants[best + 1], &s->occupants[best], (s->count++ - best) * sizeof(occupant));
+    return s->occupants[best] = (occupant){begin, begin + bytes, b->last_use};
+}
+
+static bool walks_as_output(const draft_step *step, int input) {
+    const loop_nest *nest = &pointwise_of(step)->tiles.nest;
+    const tensor *output = &step->operands[FIRST_OUTPUT];
+    bool same =
+        step->operands[input].dtype == output->dtype && step->operands[input].offset == output->offset;
+    for (int d = 0; d < nest->rank; d++)
+        same &= nest->strides[d][1 + input] == nest->strides[d][0];
+    return same;
+}
+
+/* A pointwise step writes over an input that it is the last to read, which is already in cache. */
+static bool take_over_input(occupancy *s, const draft_step *step, size_t position, draft_buffer *output) {
+    for (int input = 0; input < MAX_POINTWISE_INPUTS && pointwise_of(step); input++) {
+        const draft_buffer *b = buffer_of(&step->operands[input]);
+        bool suits = b && b->role == BUFFER_TEMPORARY && b->last_use == position &&
+                     b->placeholder.bytes == output->placeholder.bytes;
+        for (int k = 0; k < MAX_POINTWISE_INPUTS && suits; k++)
+            suits = buffer_of(&step->operands[k]) != b || walks_as_output(step, k);
+        for (size_t i = 0; i < s->count && suits; i++) {
+            if (s->occupants[i].begin != b->slab_offset) continue;
+            s->occupants[i].last_use = output->last_use;
+            output->slab_offset = b->slab_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+rush_status draft_place(draft *d) {
+    occupancy s = {ARENA_NEW(&d->context.memory, occupant, d->step_count * STEP_OPERANDS + 1)};
+    if (!s.occupants) return RUSH_OUT_OF_MEMORY;
+    for (size_t position = 1; position <= d->step_count; position++) {
+        const draft_step *step = d->steps[position - 1];
+        vacate(&s, position);
+        for (int k = 0; k < STEP_OPERANDS; k++) {
+            draft_buffer *b = buffer_of(&step->operands[k]);
+            if (!b || b->role != BUFFER_TEMPORARY || b->slab_offset >= 0) continue;
+            if (k == FIRST_OUTPUT && take_over_input(&s, step, position, b)) continue;
+            occupant place = occupy(&s, b);
+            b->slab_offset = place.begin;
+            d->slab_bytes = max64(d->slab_bytes, place.end);
+            if (d->slab_bytes > MAX_TENSOR_BYTES) return out_of_memory();
+        }
+    }
+    return RUSH_OK;
+}

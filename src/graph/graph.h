@@ -1,0 +1,104 @@
+/* A model as its file has it: operator calls in order, over values. Passes rewrite it once, at load. */
+#ifndef RUSH_GRAPH_GRAPH_H
+#define RUSH_GRAPH_GRAPH_H
+
+#include "graph/expression.h"
+#include "ops/table.h"
+
+#include <jansson.h>
+#include <string.h>
+
+typedef enum value_role { VALUE_CONSTANT, VALUE_LIST, VALUE_INPUT, VALUE_STATE, VALUE_RESULT } value_role;
+
+typedef struct graph_value {
+    value_role role;
+    size_t id;
+    const char *name;    /* of a weight or buffer */
+    rush_value constant; /* of a constant, or a state's first value; the graph owns a tensor's handle */
+    struct graph_value **items;
+    size_t item_count;
+    size_t state_index;     /* which of the graph's state storages it views */
+    const tensor *exported; /* the dtype, and example sizes and strides, that PyTorch saw; may be NULL */
+
+    /* Values that may share memory form a group, whose leader holds the facts about it. */
+    struct graph_value *leader;
+    bool group_is_written, group_is_external, group_is_layout_sensitive, group_is_needed;
+    bool is_fresh; /* a result that views none of its arguments */
+    size_t uses;
+} graph_value;
+
+typedef struct graph_node {
+    const rush_op *op;
+    graph_value *arguments[MAX_PARAMETERS]; /* by the schema; NULL for one left at its default */
+    graph_value **results;
+    size_t result_count;
+    const char *name, *source;  /* the source, a file and line, may be NULL */
+    const rush_op *exported_op; /* what messages call it, whatever the passes made of it */
+} graph_node;
+
+typedef struct size_symbol {
+    const char *name;
+    int64_t min, max;
+} size_symbol;
+
+/* With no value, it is a non-tensor that export fixed to its example. An int's size is sizes[0]. */
+typedef struct graph_input {
+    const char *name, *type;
+    graph_value *value;
+    rush_value example;
+    const expression *sizes[RUSH_MAX_RANK];
+} graph_input;
+
+typedef struct graph_output {
+    graph_value *value;
+    const char *type;
+} graph_output;
+
+typedef struct guard {
+    const char *text;
+    const expression *condition;
+} guard;
+
+typedef struct graph {
+    arena memory;
+    graph_value **values;
+    graph_node *nodes;
+    graph_input *inputs;
+    graph_output *outputs;
+    size_symbol *symbols;
+    guard *guards;
+    storage **states; /* the distinct storages that the model writes; values hold them */
+    size_t value_count, node_count, input_count, output_count, symbol_count, guard_count, state_count;
+    json_t *description; /* what only the file knows; see docs/c-api.md */
+} graph;
+
+void graph_free(graph *g);
+
+RUSH_MUST_USE rush_status graph_add_value(graph *g, value_role role, graph_value **added);
+/* A tensor gets a handle of its own. Text and items must outlive the graph. */
+RUSH_MUST_USE rush_status graph_add_constant(graph *g, rush_value constant, graph_value **added);
+RUSH_MUST_USE rush_status graph_add_list(graph *g, size_t count, graph_value **added);
+RUSH_MUST_USE rush_status graph_add_node(graph *g, const graph_node *node);
+
+/* Lets go of a constant's tensor. */
+void release_constant(graph_value *v);
+
+graph_value *group_of(graph_value *v);
+void join_groups(graph_value *a, graph_value *b);
+
+static inline bool is_op(const graph_node *node, const char *name) {
+    return strcmp(rush_op_name(node->op), name) == 0;
+}
+
+/* A constant argument, or its default; RUSH_KIND_DEFAULT if it is not constant. Lists are not looked into. */
+rush_value constant_argument(const graph_node *node, int index);
+
+/* Calls a node's operator and gives its results, in order. `environment` has, by id, each value that is not
+ * constant, and may be NULL if none is needed. A failure names the node. */
+RUSH_MUST_USE rush_status invoke_node(op_context *context, const graph_node *node,
+                                      const rush_value *environment, const rush_value **results);
+
+/* Puts the operator's name and source line before a failure's message. */
+rush_status error_at_node(rush_status status, const graph_node *node);
+
+#endif

@@ -1,0 +1,122 @@
+#include "graph/plan.h"
+
+#include "base/thread_pool.h"
+
+#include <stdlib.h>
+
+static address address_of(const graph *g, const tensor *t) {
+    const draft_buffer *b = buffer_of(t);
+    intptr_t offset = t->offset * dtype_size(t->dtype);
+    if (!t->storage) return (address){BASE_ABSOLUTE, 0};
+    if (!b || b->role == BUFFER_FOLDED)
+        return (address){BASE_ABSOLUTE, (intptr_t)storage_const_data(b ? b->folded : t->storage) + offset};
+    if (b->role == BUFFER_TEMPORARY) return (address){BASE_SLAB, b->slab_offset + offset};
+    size_t before =
+        (b->role > BUFFER_INPUT ? g->input_count : 0) + (b->role > BUFFER_STATE ? g->state_count : 0);
+    return (address){FIRST_INPUT_BASE + before + b->index, offset};
+}
+
+static rush_status keep_steps(plan *p, const graph *g, const draft *d) {
+    arena *memory = &p->owner.memory;
+    p->steps = ARENA_NEW(memory, plan_step, d->step_count);
+    p->facts = ARENA_NEW(memory, step_facts, d->step_count);
+    if (!p->steps || !p->facts) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < d->step_count; i++) {
+        const draft_step *step = d->steps[i];
+        p->steps[i] =
+            (plan_step){step->kernel->run, arena_copy(memory, step->parameters, step->parameter_size)};
+        for (int k = 0; k < STEP_OPERANDS; k++)
+            p->steps[i].operands[k] = address_of(g, &step->operands[k]);
+        p->facts[i] = (step_facts){step->node, arena_copy(memory, step->label, strlen(step->label) + 1),
+                                   step->operands[FIRST_OUTPUT], step->flops, step->bytes};
+        p->facts[i].output.storage = NULL;
+        if (!p->steps[i].parameters || !p->facts[i].label) return RUSH_OUT_OF_MEMORY;
+        p->resident_bytes += (int64_t)(sizeof(plan_step) + sizeof(step_facts) + step->parameter_size);
+    }
+    p->step_count = d->step_count;
+    return RUSH_OK;
+}
+
+static rush_status keep_storage(plan *p, storage *memory) {
+    p->resident_bytes += memory->bytes;
+    return context_own(&p->owner, storage_retain(memory));
+}
+
+static rush_status keep_buffers(plan *p, const graph *g, const draft *d) {
+    p->writes_input = ARENA_NEW(&p->owner.memory, bool, g->input_count);
+    p->outputs = arena_copy(&p->owner.memory, d->outputs, g->output_count * sizeof *d->outputs);
+    if (!p->writes_input || !p->outputs) return RUSH_OUT_OF_MEMORY;
+    for (rush_value *output = p->outputs; output < p->outputs + g->output_count; output++) {
+        if (output->kind != RUSH_KIND_TENSOR) continue;
+        output->tensor = arena_copy(&p->owner.memory, output->tensor, sizeof(tensor));
+        if (!output->tensor) return RUSH_OUT_OF_MEMORY;
+        output->tensor->storage = NULL;
+    }
+    for (const draft_buffer *b = d->buffers; b; b = b->next) {
+        if (b->role == BUFFER_INPUT) p->writes_input[b->index] = b->is_written;
+        if (b->folded) TRY(keep_storage(p, b->folded));
+    }
+    for (size_t i = 0; i < d->context.owned_count; i++)
+        TRY(keep_storage(p, d->context.owned[i]));
+    return RUSH_OK;
+}
+
+static rush_status build(plan *p, draft *d, const graph *g, const rush_value *inputs, plan_options options) {
+    TRY(draft_trace(d, g, inputs, options.threads));
+    draft_remove_dead_steps(d);
+    TRY(draft_fold(d));
+    if (options.fuse) TRY(draft_fuse(d));
+    TRY(draft_place(d));
+    p->folded_count = d->folded_count;
+    p->slab_bytes = d->slab_bytes;
+    TRY(keep_steps(p, g, d));
+    return keep_buffers(p, g, d);
+}
+
+rush_status plan_create(const graph *g, const rush_value *inputs, plan_options options, plan **created) {
+    plan *p = malloc(sizeof *p);
+    if (!p) return out_of_memory();
+    *p = (plan){.references = 1, .threads = options.threads};
+    draft d = {0};
+    rush_status status = build(p, &d, g, inputs, options);
+    draft_free(&d);
+    if (status == RUSH_OK)
+        *created = p;
+    else
+        plan_release(p);
+    return status;
+}
+
+plan *plan_retain(plan *p) {
+    atomic_fetch_add(&p->references, 1);
+    return p;
+}
+
+void plan_release(plan *p) {
+    if (!p || atomic_fetch_sub(&p->references, 1) != 1) return;
+    context_free(&p->owner);
+    free(p);
+}
+
+static void *resolve(const uintptr_t *bases, address a) {
+    return (void *)(bases[a.base] + (uintptr_t)a.offset);
+}
+
+rush_status plan_run(const plan *p, const uintptr_t *bases, double *seconds) {
+    int64_t clock = seconds ? monotonic_nanoseconds() : 0;
+    for (size_t i = 0; i < p->step_count; i++) {
+        const plan_step *step = &p->steps[i];
+        kernel_io io = {.workspace = resolve(bases, step->operands[WORKSPACE]), .threads = p->threads};
+        for (int k = 0; k < MAX_KERNEL_INPUTS; k++)
+            io.inputs[k] = resolve(bases, step->operands[k]);
+        for (int k = 0; k < MAX_KERNEL_OUTPUTS; k++)
+            io.outputs[k] = resolve(bases, step->operands[FIRST_OUTPUT + k]);
+        rush_status status = step->run(step->parameters, &io);
+        if (status != RUSH_OK) return error_at_node(status, p->facts[i].node);
+        if (!seconds) continue;
+        int64_t now = monotonic_nanoseconds();
+        seconds[i] += (double)(now - clock) * 1e-9;
+        clock = now;
+    }
+    return RUSH_OK;
+}

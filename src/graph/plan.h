@@ -1,0 +1,57 @@
+/* What a model does for inputs of given sizes and strides: kernel calls with every parameter worked out. A
+ * plan is immutable, and a request supplies only the addresses of its memory. */
+#ifndef RUSH_GRAPH_PLAN_H
+#define RUSH_GRAPH_PLAN_H
+
+#include "graph/draft.h"
+
+/* A request's addresses: these two, then one for each input, state storage and output. */
+enum { BASE_ABSOLUTE, BASE_SLAB, FIRST_INPUT_BASE };
+
+typedef struct address {
+    size_t base;
+    intptr_t offset;
+} address;
+
+typedef struct plan_step {
+    kernel_function *run;
+    const void *parameters;
+    address operands[STEP_OPERANDS];
+} plan_step;
+
+/* Kept apart from the steps, which a request streams through. */
+typedef struct step_facts {
+    const graph_node *node; /* NULL for the copy of an output */
+    const char *label;
+    tensor output;
+    double flops, bytes;
+} step_facts;
+
+typedef struct plan {
+    atomic_int references;
+    op_context owner; /* holds the memory and the folded storages */
+    plan_step *steps;
+    step_facts *facts;
+    size_t step_count, folded_count;
+    int64_t slab_bytes;
+    int64_t resident_bytes;
+    bool *writes_input;
+    rush_value *outputs; /* a tensor here is only described */
+    int threads;
+} plan;
+
+typedef struct plan_options {
+    int threads;
+    bool fuse;
+} plan_options;
+
+/* The inputs have passed check_input_types. The plan must not outlive the graph. */
+RUSH_MUST_USE rush_status plan_create(const graph *g, const rush_value *inputs, plan_options options,
+                                      plan **created);
+plan *plan_retain(plan *p);
+void plan_release(plan *p);
+
+/* Adds each step's time to `seconds`, unless that is NULL. */
+RUSH_MUST_USE rush_status plan_run(const plan *p, const uintptr_t *bases, double *seconds);
+
+#endif

@@ -1,0 +1,121 @@
+/* The JSON reports of docs/c-api.md. */
+#include "graph/model.h"
+
+#include <rushlight/runtime.h>
+
+#include <stdlib.h>
+
+/* Appends to the array under `key`, and takes the item. Any NULL, from a failed allocation, gives false. */
+static bool append(json_t *object, const char *key, json_t *item) {
+    return json_array_append_new(json_object_get(object, key), item) == 0;
+}
+
+/* Takes the report. The text comes from malloc, whatever allocator the program has given jansson. */
+static rush_status finish(json_t *report, bool complete, char **text) {
+    size_t length = complete ? json_dumpb(report, NULL, 0, 0) : 0;
+    char *printed = length ? calloc(length + 1, 1) : NULL;
+    complete = printed && json_dumpb(report, printed, length, 0) == length;
+    json_decref(report);
+    if (!complete) {
+        free(printed);
+        return out_of_memory();
+    }
+    *text = printed;
+    return RUSH_OK;
+}
+
+static bool describe_signature(const graph *g, json_t *report) {
+    bool complete = true;
+    for (const graph_input *input = g->inputs; input < g->inputs + g->input_count; input++) {
+        complete &= append(report, "inputs",
+                           json_pack("{ss ss sb sb}", "name", input->name, "type", input->type, "fixed",
+                                     !input->value, "written",
+                                     input->value && group_of(input->value)->group_is_written));
+    }
+    for (size_t i = 0; i < g->output_count; i++)
+        complete &= append(report, "outputs",
+                           json_pack("{so ss}", "name", json_sprintf("%zu", i), "type", g->outputs[i].type));
+    for (const size_symbol *s = g->symbols; s < g->symbols + g->symbol_count; s++) {
+        complete &= append(report, "symbols",
+                           json_pack("{ss so so}", "name", s->name, "min",
+                                     s->min == INT64_MIN ? json_null() : json_integer(s->min), "max",
+                                     s->max == INT64_MAX ? json_null() : json_integer(s->max)));
+    }
+    for (size_t i = 0; i < g->guard_count; i++)
+        complete &= append(report, "guards", json_string(g->guards[i].text));
+    return complete;
+}
+
+rush_status describe_model(const rush_model *model, char **text) {
+    const graph *g = &model->graph;
+    const char *isa = NULL;
+    TRY(rush_isa(&isa));
+    json_t *report = json_pack("{s[] s[] s[] s[] s[] s{} si ss}", "inputs", "outputs", "symbols", "guards",
+                               "state", "operators", "threads", model->options.threads, "isa", isa);
+    bool complete = describe_signature(g, report) && json_object_update(report, g->description) == 0;
+    for (size_t i = 0; i < g->value_count; i++) {
+        if (g->values[i]->role == VALUE_STATE)
+            complete &= append(report, "state", json_string(g->values[i]->name));
+    }
+    json_t *operators = json_object_get(report, "operators");
+    for (size_t i = 0; i < g->node_count; i++) {
+        const char *name = rush_op_name(g->nodes[i].op);
+        json_int_t count = json_integer_value(json_object_get(operators, name));
+        complete &= json_object_set_new(operators, name, json_integer(count + 1)) == 0;
+    }
+    return finish(report, complete, text);
+}
+
+static rush_status report_plan(const plan *p, const double *seconds, int runs, rush_value *result) {
+    json_t *report = json_pack("{sI sI s[]}", "slab_bytes", (json_int_t)p->slab_bytes, "folded_steps",
+                               (json_int_t)p->folded_count, "steps");
+    bool complete = report;
+    for (size_t i = 0; i < p->step_count; i++) {
+        const step_facts *f = &p->facts[i];
+        json_t *step =
+            json_pack("{ss ss ss ss ss? sf sf}", "node", f->node ? f->node->name : "output", "operator",
+                      f->node ? rush_op_name(f->node->exported_op) : "aten.contiguous.default", "kernel",
+                      f->label, "output", tensor_text(&f->output).text, "source",
+                      f->node ? f->node->source : NULL, "flops", f->flops, "bytes", f->bytes);
+        if (seconds) complete &= json_object_set_new(step, "seconds", json_real(seconds[i] / runs)) == 0;
+        complete &= append(report, "steps", step);
+    }
+    char *text = NULL;
+    TRY(finish(report, complete, &text));
+    *result = rush_value_string(text);
+    return RUSH_OK;
+}
+
+/* With no runs, the plan alone. */
+static rush_status profile(const rush_model *model, rush_state *state, const rush_value *inputs,
+                           size_t input_count, int runs, rush_value *report) {
+    arena scratch = {0};
+    plan *p = NULL;
+    double *seconds = NULL;
+    rush_status status = plan_cache_get(&model->caches->plans, &model->graph, model->options, inputs,
+                                        input_count, &scratch, &p);
+    if (status == RUSH_OK && runs > 0) {
+        seconds = ARENA_NEW(&scratch, double, p->step_count);
+        if (!seconds) status = RUSH_OUT_OF_MEMORY;
+    }
+    for (int run = 0; run < runs && status == RUSH_OK; run++) {
+        arena request = {0};
+        status = model_run_plan(model, p, state, inputs, NULL, seconds, &request);
+        arena_free(&request);
+    }
+    if (status == RUSH_OK) status = report_plan(p, seconds, runs, report);
+    plan_release(p);
+    arena_free(&scratch);
+    return status;
+}
+
+rush_status rush_model_plan(const rush_model *model, const rush_value *inputs, size_t input_count,
+                            rush_value *report) {
+    return profile(model, NULL, inputs, input_count, 0, report);
+}
+
+rush_status rush_model_profile(const rush_model *model, rush_state *state, const rush_value *inputs,
+                               size_t input_count, int runs, rush_value *report) {
+    REQUIRE(runs > 0, "a profile needs at least one run");
+    return profile(model, state, inputs, input_count, runs, report);
+}

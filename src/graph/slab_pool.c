@@ -1,0 +1,40 @@
+#include "graph/slab_pool.h"
+
+#include "base/error.h"
+#include "device/memory.h"
+
+#include <stdlib.h>
+
+static slab *take_idle(slab_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    slab *s = pool->idle;
+    if (s) pool->idle = s->next;
+    pthread_mutex_unlock(&pool->lock);
+    return s;
+}
+
+rush_status slab_borrow(slab_pool *pool, int64_t bytes, slab **borrowed) {
+    slab *s = take_idle(pool);
+    if (!s || s->bytes < bytes) {
+        free(s);
+        void *memory = NULL;
+        TRY(host_allocate((int64_t)sizeof *s + bytes, &memory));
+        s = memory;
+        s->bytes = bytes;
+    }
+    *borrowed = s;
+    return RUSH_OK;
+}
+
+void slab_return(slab_pool *pool, slab *borrowed) {
+    if (!borrowed) return;
+    pthread_mutex_lock(&pool->lock);
+    borrowed->next = pool->idle;
+    pool->idle = borrowed;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void slab_pool_clear(slab_pool *pool) {
+    for (slab *s = take_idle(pool); s; s = take_idle(pool))
+        free(s);
+}
