@@ -26,7 +26,7 @@ class Model:
         self._stateful = bool(description["state"])
         self._signature = Signature(description)
         self._build_result = result_builder(description["result"])
-        written = bytes(entry.get("written", True) for entry in description["inputs"])
+        written = bytes(entry["written"] for entry in description["inputs"])
         self._runner = _native.create_runner(loaded, written)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:

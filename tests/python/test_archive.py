@@ -85,7 +85,10 @@ def test_weight_whose_storage_is_too_short(save, tmp_path):
 
 
 def test_unsupported_operators_are_listed_together(save):
-    path = save(lambda x: torch.linalg.matrix_exp(x) + torch.linalg.pinv(x), torch.randn(2, 2))
+    def forward(x):  # export records source lines only for a function of this name
+        return torch.linalg.matrix_exp(x) + torch.linalg.pinv(x)
+
+    path = save(forward, torch.randn(2, 2))
     with pytest.raises(rl.Error, match=r"test_archive\.py") as raised:
         rl.load(path)
     assert "linalg_matrix_exp" in str(raised.value)

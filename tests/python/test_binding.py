@@ -142,11 +142,11 @@ def test_no_overload_fits():
 
 
 def test_in_place_and_out_forms_return_the_tensor_given():
-    x, out, indices = aten.clone(X), aten.empty([0]), aten.empty([0], dtype=rl.int64)
+    x, out, indices = aten.clone(X), aten.zeros([0]), aten.zeros([0], dtype=rl.int64)
     assert aten.neg_.default(x) is x
     assert aten.add(x, 1, out=out) is out
     assert out.tolist() == [[0, 3, -2]]
-    out = aten.empty([0])
+    out = aten.zeros([0])
     results = aten.adaptive_max_pool2d.out(X[None], [1, 1], out=out, indices=indices)
     assert results[0] is out
     assert results[1] is indices
@@ -177,7 +177,7 @@ def test_read_only_arrays_are_read_but_not_written():
 
 
 def test_shape_only_form():
-    out = aten.empty([0])
+    out = aten.zeros([0])
     for result in (
         aten.add.Tensor.meta(X, X.t()),
         aten.add.meta(X, X.t()),
@@ -226,6 +226,7 @@ def test_calls_leak_nothing(save):
                 with pytest.raises(rl.Error):
                     call()
         gc.collect()
+        sys._clear_type_cache()  # it keeps the names that C code has looked up
 
     watched = [array, source, tensor, size, rl.Tensor, rl.float32, rl.Error]
     tracemalloc.start()

@@ -246,6 +246,7 @@ def test_mutated_input(save):
         return before, x
 
     model = rl.load(save(forward, torch.randn(3, 2), torch.randn(3, 2)))
+    assert [entry["written"] for entry in model.description["inputs"]] == [True, False]
     assert_agrees(model, forward, torch.randn(3, 2), torch.randn(3, 2))
     assert_agrees(model, forward, torch.randn(4, 3)[::2].t(), torch.randn(3, 2))
 

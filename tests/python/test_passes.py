@@ -67,7 +67,7 @@ def test_what_depends_only_on_shapes_folds(save):
 
     n = Dim("n")
     model, _ = load_checked(save, forward, torch.randn(4, 4), dynamic=({0: n, 1: n},))
-    shape_only = rl.ops.aten.empty([9, 9], device="meta")
+    shape_only = rl.ops.aten.zeros([9, 9], device="meta")
     assert operators(model, shape_only) == ["mul"]
     assert model.plan(shape_only)["folded_steps"] > 0
     assert_agrees(model, forward, torch.randn(9, 9))
