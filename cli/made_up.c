@@ -34,6 +34,6 @@ bool make_up_inputs(request *call) {
     }
     if (call->input_count > 0)
         say("no --input, so the inputs are made up from the model's example shapes; "
-            "real embedding indices will be slower");
+            "any indices among them always hit the cache");
     return true;
 }
