@@ -7,7 +7,9 @@ set -euo pipefail
 python=$1
 model=examples/recommender/model.pt2
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# At the depth of build/, and with its flags, pip's build finds every object in ccache.
+wheel_build=$(mktemp -d "$PWD/wheel.XXXXXX")
+trap 'rm -rf "$work" "$wheel_build"' EXIT
 
 build/examples/run_model $model >"$work/expected"
 
@@ -33,7 +35,7 @@ check_example "$work/examples/run_model"
 
 echo "Checking pip install"
 "$python" -m venv "$work/venv"
-# A fixed build directory lets ccache find the objects again.
-"$work/venv/bin/pip" install --quiet --config-settings=build-dir=build/wheel . numpy
+"$work/venv/bin/pip" install --quiet --config-settings=build-dir="$wheel_build" \
+    --config-settings=cmake.define.RUSHLIGHT_WERROR="${WERROR:-OFF}" . numpy
 check_example "$work/venv/bin/python" -I examples/run_model.py
 "$work/venv/bin/rushlight" inspect $model >/dev/null
