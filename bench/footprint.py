@@ -1,5 +1,6 @@
 """What Rushlight costs besides time per call: start-up, peak memory and the size of the library."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -55,7 +56,10 @@ class Footprint:
 
 
 def _seconds_and_peak_bytes(*command: str | Path) -> tuple[float, int]:
-    output = subprocess.check_output([sys.executable, "-I", "-S", "-c", _LAUNCHER, *command], text=True)
+    # Without cached bytecode, importing PyTorch takes several times as long as it does for most users.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    launcher = [sys.executable, "-I", "-S", "-c", _LAUNCHER]
+    output = subprocess.check_output([*launcher, *command], env=environment, text=True)
     seconds, peak_bytes = output.split()[-2:]
     return float(seconds), int(peak_bytes)
 

@@ -6,6 +6,7 @@ import os
 import platform
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,12 @@ def fingerprint() -> tuple[str, str]:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0))
+
+
+def others_cpu_seconds() -> float:
+    """The CPU time of all other processes since boot, including what a hypervisor took."""
+    user, nice, system, _, _, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK") - time.process_time()
 
 
 def last_level_cache_bytes() -> int:

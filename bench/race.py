@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 import best_settings
@@ -16,6 +16,7 @@ from results import Outcome, milliseconds, progress
 from worker import Worker, WorkerError
 
 ROUNDS = 7
+TOLERATED_OTHER_LOAD = 0.15
 
 
 @dataclass
@@ -24,11 +25,11 @@ class _Entry:
 
     contender: Contender
     case: Case
-    turns: list[float] = field(default_factory=list)
+    turns: list[timing.Turn] = field(default_factory=list)
     failure: str | None = None
 
     def outcome(self) -> Outcome:
-        seconds = None if self.failure else statistics.median(self.turns)
+        seconds = None if self.failure else statistics.median(turn.seconds for turn in self.turns)
         return Outcome(self.contender, seconds, self.failure)
 
 
@@ -84,6 +85,15 @@ def _take_turns(workers: dict[Contender, Worker], entries: Sequence[_Entry]) -> 
                     entry.failure = str(error)
 
 
+def _report(case: Case, entries: Sequence[_Entry]) -> None:
+    for outcome in map(_Entry.outcome, entries):
+        result = f"{milliseconds(outcome.seconds)} ms" if outcome.seconds else outcome.failure
+        progress(f"{case}: {outcome.contender}: {result}")
+    loads = [turn.other_load for entry in entries for turn in entry.turns]
+    if loads and (load := statistics.mean(loads)) > TOLERATED_OTHER_LOAD:
+        progress(f"{case}: WARNING: other processes used {load:.1f} CPUs, which slows contenders unequally")
+
+
 def _best(entries: Sequence[_Entry]) -> Outcome:
     """Of one contender's settings."""
     best = min((entry.outcome() for entry in entries), key=lambda outcome: outcome.seconds or float("inf"))
@@ -114,8 +124,9 @@ def race(
         for case in cases:
             rivals = [entry for entry in entries if entry.case == case]
             _take_turns(workers, rivals)
-            for outcome in map(_Entry.outcome, rivals):
-                result = f"{milliseconds(outcome.seconds)} ms" if outcome.seconds else outcome.failure
-                progress(f"{case}: {outcome.contender}: {result}")
+            _report(case, rivals)
             outcomes[case] = {kind: _best([e for e in rivals if type(e.contender) is kind]) for kind in kinds}
+        for worker in workers.values():
+            with suppress(WorkerError):
+                worker.call(timing.unload)
     return outcomes

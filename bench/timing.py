@@ -6,10 +6,11 @@ import itertools
 import statistics
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import cache
 import exported
+import machine
 import numpy as np
 from cases import Case
 from contenders import Contender, Runner, Rushlight
@@ -20,6 +21,11 @@ TURN_SECONDS = 0.2
 MIN_CALLS_IN_TURN = 2
 
 _loaded: dict[Case, tuple[Runner, Iterator[Sequence[Any]]]] = {}
+
+
+class Turn(NamedTuple):
+    seconds: float  # the median for one call
+    other_load: float  # the mean number of CPUs that other processes used meanwhile
 
 
 def _keep_freed_memory() -> None:
@@ -59,6 +65,11 @@ def load(contender: Contender, case: Case) -> None:
     gc.freeze()  # so that no collection during a turn walks all that loading made
 
 
+def unload() -> None:
+    """AOTInductor deletes its unpacked package, weights and all, only when the model is freed."""
+    _loaded.clear()
+
+
 def _time_calls(case: Case, seconds: float, min_calls: int) -> list[float]:
     runner, argument_sets = _loaded[case]
     times: list[float] = []
@@ -72,7 +83,9 @@ def _time_calls(case: Case, seconds: float, min_calls: int) -> list[float]:
     return times
 
 
-def take_turn(case: Case) -> float:
-    """The median seconds of a call, once the threads are awake and the caches are this process's again."""
+def take_turn(case: Case) -> Turn:
+    """The warm-up wakes the threads and wins the caches back from the last contender."""
+    start, others_at_start = time.perf_counter(), machine.others_cpu_seconds()
     _time_calls(case, WARM_UP_SECONDS, 1)
-    return statistics.median(_time_calls(case, TURN_SECONDS, MIN_CALLS_IN_TURN))
+    seconds = statistics.median(_time_calls(case, TURN_SECONDS, MIN_CALLS_IN_TURN))
+    return Turn(seconds, (machine.others_cpu_seconds() - others_at_start) / (time.perf_counter() - start))

@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +17,7 @@ LOG = cache.BUILD / "bench" / "workers.log"
 
 # A fork server imports these once, for all the workers that need PyTorch.
 _PRELOADED = ["torch", "torch._inductor.compile_fx", "transformers.modeling_utils"]
+_EXIT_SECONDS = 5
 
 Result = TypeVar("Result")
 
@@ -52,8 +54,8 @@ def _serve(connection: Connection, log: Path) -> None:
         os.dup2(file.fileno(), sys.stderr.fileno())
     # OpenVINO falls back to a stub that sends nothing when this module cannot be imported.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    while True:
-        function, arguments = connection.recv()
+    while request := connection.recv():
+        function, arguments = request
         try:
             connection.send((function(*arguments), None))
         except Exception as error:
@@ -72,14 +74,22 @@ class Worker:
     def __enter__(self) -> "Worker":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type in (None, WorkerError):
+            # An orderly exit releases the peers' semaphores.
+            with suppress(OSError):
+                self._send(None)
+            self._process.join(_EXIT_SECONDS)
         self._process.kill()
         self._process.join()
 
+    def _send(self, request: object) -> None:
+        self._connection.send(request)
+        os.kill(self._process.pid, signal.SIGCONT)
+
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
         try:
-            os.kill(self._process.pid, signal.SIGCONT)
-            self._connection.send((function, arguments))
+            self._send((function, arguments))
             result, reason = self._connection.recv()
             os.kill(self._process.pid, signal.SIGSTOP)
         except (EOFError, OSError):
