@@ -1,6 +1,7 @@
 /* NumPy's .npy format: a magic string, a version, a header that is a Python dict literal, and the data. */
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "formats/file_kind.h"
 #include "tensor/tensor.h"
 
 #include <rushlight/tensor_file.h>
@@ -9,7 +10,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MAGIC "\x93NUMPY"
 enum { VERSION_OFFSET = 6, LENGTH_OFFSET = 8, LONGEST_TYPE_SHOWN = 32 };
 
 typedef struct span {
@@ -131,21 +131,10 @@ static rush_status parse_type(span type, rush_dtype *dtype, bool *big_endian) {
                 (int)min64((int64_t)span_length(type), LONGEST_TYPE_SHOWN), type.start);
 }
 
-static rush_status refuse_other_format(span file) {
-    if (starts_with(file, "PK\3\4"))
-        return FAIL(RUSH_BAD_FILE, "is a zip archive (an .npz, or from torch.save), not a .npy file; "
-                                   "save each array with numpy.save");
-    if (starts_with(file, "\x80") && span_length(file) > 1 && file.start[1] >= 2 && file.start[1] <= 5)
-        return FAIL(RUSH_BAD_FILE, "is a pickle, not a .npy file; save the array with numpy.save");
-    if (starts_with(file, "version https://git-lfs"))
-        return FAIL(RUSH_BAD_FILE, "is a Git LFS pointer, not a .npy file; fetch it with `git lfs pull`");
-    if (span_length(file) > 8 && file.start[7] == 0 && file.start[8] == '{')
-        return FAIL(RUSH_BAD_FILE, "is a safetensors file, not a .npy file");
-    return FAIL(RUSH_BAD_FILE, "is not a .npy file; save the array with numpy.save");
-}
-
 static rush_status find_header(span file, span *header) {
-    if (!starts_with(file, MAGIC)) return refuse_other_format(file);
+    if (!starts_with(file, NPY_MAGIC))
+        return refuse_file_kind(file.start, span_length(file), "a .npy file",
+                                "save each array with numpy.save");
     if (span_length(file) >= LENGTH_OFFSET + sizeof(uint32_t)) {
         int version = (unsigned char)file.start[VERSION_OFFSET];
         if (version < 1 || version > 3)

@@ -1,27 +1,15 @@
 /* Telling a .pt2 archive from the files that get mistaken for one, and parsing its JSON. */
 #include "formats/pt2.h"
 
+#include "formats/file_kind.h"
+
 #define SCHEMA_MAJOR 8
-#define EXPORT_LINE "torch.export.save(torch.export.export(model, example_inputs), \"model.pt2\")"
+#define REMEDY                                                                                              \
+    "with PyTorch 2.9 or later, make the right file with:\n  torch.export.save(torch.export.export(model, " \
+    "example_inputs), \"model.pt2\")"
 
 static rush_status wrong_kind(const char *kind) {
-    return FAIL(RUSH_BAD_FILE,
-                "this is %s. With PyTorch 2.9 or later, make the right file with:\n  " EXPORT_LINE, kind);
-}
-
-static bool has_at(const mapping *file, size_t offset, const char *text) {
-    return file->size >= offset + strlen(text) && memcmp(file->data + offset, text, strlen(text)) == 0;
-}
-
-static rush_status check_is_zip(const mapping *file) {
-    if (has_at(file, 0, "PK")) return RUSH_OK;
-    if (has_at(file, 0, "version https://git-lfs"))
-        return FAIL(RUSH_BAD_FILE,
-                    "this is a Git LFS pointer, not the model; fetch the model with `git lfs pull`");
-    if (has_at(file, 8, "{\"")) return wrong_kind("a safetensors file, which holds tensors but no graph");
-    if (has_at(file, 0, "\x80"))
-        return wrong_kind("a pickle, such as a state dict from torch.save, not an exported model");
-    return wrong_kind("not a .pt2 archive");
+    return FAIL(RUSH_BAD_FILE, "is %s; " REMEDY, kind);
 }
 
 /* The first entry whose path has `part` in it, starting at a folder's boundary. */
@@ -69,7 +57,8 @@ static rush_status check_byte_order(pt2_loader *loader) {
 rush_status pt2_open(pt2_loader *loader, mapping *file) {
     static const char program_path[] = "models/model.json";
     static const char weights_path[] = "data/weights/model_weights_config.json";
-    TRY(check_is_zip(file));
+    if (file->size < strlen(ZIP_MAGIC) || memcmp(file->data, ZIP_MAGIC, strlen(ZIP_MAGIC)) != 0)
+        return refuse_file_kind(file->data, file->size, "a .pt2 archive", REMEDY);
     TRY(zip_read(file, &loader->archive));
     const zip_entry *program = entry_with(&loader->archive, program_path);
     if (!program || entry_with(&loader->archive, "data/weights/model.pt"))

@@ -1,6 +1,7 @@
 /* The safetensors format: a 64-bit length, a JSON header of that length, and the tensors' bytes. */
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "formats/file_kind.h"
 #include "tensor/tensor.h"
 
 #include <rushlight/operator.h>
@@ -49,31 +50,17 @@ typedef struct entry {
     json_int_t begin, end;
 } entry;
 
-static bool starts_with(const mapping *map, const char *prefix) {
-    return map->size >= strlen(prefix) && memcmp(map->data, prefix, strlen(prefix)) == 0;
-}
-
-static rush_status refuse_other_format(const mapping *map) {
-    if (starts_with(map, "\x93NUMPY")) return FAIL(RUSH_BAD_FILE, "is a .npy file, not a safetensors file");
-    if (starts_with(map, "version https://git-lfs"))
-        return FAIL(RUSH_BAD_FILE,
-                    "is a Git LFS pointer, not a safetensors file; fetch it with `git lfs pull`");
-    const char *kind = "is not";
-    if (starts_with(map, "PK\3\4")) kind = "is a zip archive (an .npz, a .pt2, or from torch.save), not";
-    if (starts_with(map, "\x80") && map->size > 1 && map->data[1] >= 2 && map->data[1] <= 5)
-        kind = "is a pickle, not";
-    return FAIL(RUSH_BAD_FILE,
-                "%s a safetensors file; make one with safetensors.torch.save_file({\"name\": tensor}, path)",
-                kind);
-}
-
 static rush_status parse_header(rush_safetensors *file) {
     const mapping *map = file->map;
     uint64_t length;
-    if (map->size <= LENGTH_BYTES) return refuse_other_format(map);
+    if (map->size <= LENGTH_BYTES)
+        return refuse_file_kind(map->data, map->size, "a safetensors file",
+                                "make one with safetensors.torch.save_file({\"name\": tensor}, path)");
     memcpy(&length, map->data, LENGTH_BYTES);
     const char *text = (const char *)map->data + LENGTH_BYTES;
-    if (length > MAX_HEADER_BYTES || text[0] != '{') return refuse_other_format(map);
+    if (length > MAX_HEADER_BYTES || text[0] != '{')
+        return refuse_file_kind(map->data, map->size, "a safetensors file",
+                                "make one with safetensors.torch.save_file({\"name\": tensor}, path)");
     if (length > map->size - LENGTH_BYTES)
         return FAIL(RUSH_BAD_FILE, "truncated safetensors file: it ends inside its header");
 

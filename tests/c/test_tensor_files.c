@@ -1,22 +1,13 @@
 /* Damaged files, and the promises of saving. tests/python checks the formats against their own libraries. */
-#include <rushlight/rushlight.h>
+#include "support.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define assert_ok(call) assert_int_equal((call), RUSH_OK)
 #define PATH "tensors"
 #define NPY_HEADER "{'descr': '<i4', 'fortran_order': False, 'shape': (2, 3), }"
 #define SAFETENSORS_HEADER "{\"x\":{\"dtype\":\"I32\",\"shape\":[2,3],\"data_offsets\":[0,24]}}"
@@ -26,7 +17,7 @@ static const int32_t elements[] = {1, 2, 3, 4, 5, 6};
 /* A file format, as a way to write `elements` after any header, and a way to read them back. */
 typedef struct format {
     void (*write)(const char *header);
-    rush_status (*read)(rush_tensor **tensor);
+    rush_status (*read)(rush_tensor **loaded);
     const char *valid_header;
 } format;
 
@@ -55,14 +46,14 @@ static void write_safetensors(const char *header) {
     write_file(&length, sizeof length, header);
 }
 
-static rush_status read_npy(rush_tensor **tensor) {
-    return rush_npy_load(PATH, tensor);
+static rush_status read_npy(rush_tensor **loaded) {
+    return rush_npy_load(PATH, loaded);
 }
 
-static rush_status read_safetensors(rush_tensor **tensor) {
+static rush_status read_safetensors(rush_tensor **loaded) {
     rush_safetensors *file = NULL;
     rush_status status = rush_safetensors_open(PATH, &file);
-    if (status == RUSH_OK) status = rush_safetensors_get(file, "x", tensor);
+    if (status == RUSH_OK) status = rush_safetensors_get(file, "x", loaded);
     rush_safetensors_destroy(file);
     return status;
 }
@@ -73,9 +64,9 @@ static const format *const formats[] = {&npy, &safetensors};
 
 static rush_tensor *wrap(rush_dtype dtype, int64_t rows, int64_t columns, const int64_t *strides) {
     rush_memory memory = {.data = (void *)elements, .read_only = true};
-    rush_tensor *tensor = NULL;
-    assert_ok(rush_tensor_wrap(dtype, 2, (int64_t[]){rows, columns}, strides, &memory, &tensor));
-    return tensor;
+    rush_tensor *loaded = NULL;
+    assert_ok(rush_tensor_wrap(dtype, 2, (int64_t[]){rows, columns}, strides, &memory, &loaded));
+    return loaded;
 }
 
 static rush_status save_elements(const char *path) {
@@ -86,24 +77,24 @@ static rush_status save_elements(const char *path) {
 }
 
 static void assert_holds_elements(const format *kind) {
-    rush_tensor *tensor = NULL;
-    assert_ok(kind->read(&tensor));
-    assert_int_equal(rush_tensor_numel(tensor), COUNT_OF(elements));
-    assert_int_equal((uintptr_t)rush_tensor_const_data(tensor) % sizeof(int32_t), 0);
-    assert_memory_equal(rush_tensor_const_data(tensor), elements, sizeof elements);
-    rush_tensor_destroy(tensor);
+    rush_tensor *loaded = NULL;
+    assert_ok(kind->read(&loaded));
+    assert_int_equal(rush_tensor_numel(loaded), COUNT_OF(elements));
+    assert_int_equal((uintptr_t)rush_tensor_const_data(loaded) % sizeof(int32_t), 0);
+    assert_memory_equal(rush_tensor_const_data(loaded), elements, sizeof elements);
+    rush_tensor_destroy(loaded);
 }
 
 static void assert_message_has(const char *words) {
     if (!strstr(rush_last_error(), words)) fail_msg("no \"%s\" in: %s", words, rush_last_error());
 }
 
-static void assert_refused(const format *kind, const bad_header *headers, size_t count) {
+static void assert_headers_refused(const format *kind, const bad_header *headers, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        rush_tensor *tensor = NULL;
+        rush_tensor *loaded = NULL;
         kind->write(headers[i].text);
-        if (kind->read(&tensor) != headers[i].status) fail_msg("wrong status for %s", headers[i].text);
-        assert_null(tensor);
+        if (kind->read(&loaded) != headers[i].status) fail_msg("wrong status for %s", headers[i].text);
+        assert_null(loaded);
         assert_message_has(PATH ": ");
         assert_message_has(headers[i].words);
     }
@@ -137,14 +128,14 @@ static void data_may_start_at_any_byte(void **state) {
 
 static void writing_to_a_tensor_leaves_the_file_alone(void **state) {
     (void)state;
-    rush_tensor *tensor = NULL;
+    rush_tensor *loaded = NULL;
     void *data = NULL;
     assert_ok(save_elements(PATH));
-    assert_ok(read_safetensors(&tensor));
-    assert_ok(rush_tensor_mutable_data(tensor, &data));
+    assert_ok(read_safetensors(&loaded));
+    assert_ok(rush_tensor_mutable_data(loaded, &data));
     memset(data, 0, sizeof elements);
     assert_holds_elements(&safetensors);
-    rush_tensor_destroy(tensor);
+    rush_tensor_destroy(loaded);
 }
 
 static void every_truncation_is_refused(void **state) {
@@ -152,9 +143,9 @@ static void every_truncation_is_refused(void **state) {
     for (size_t f = 0; f < COUNT_OF(formats); f++) {
         formats[f]->write(formats[f]->valid_header);
         for (off_t size = facts_of(PATH).st_size - 1; size >= 0; size--) {
-            rush_tensor *tensor = NULL;
+            rush_tensor *loaded = NULL;
             assert_int_equal(truncate(PATH, size), 0);
-            assert_int_equal(formats[f]->read(&tensor), RUSH_BAD_FILE);
+            assert_int_equal(formats[f]->read(&loaded), RUSH_BAD_FILE);
             if (size > 8) assert_message_has("truncated");
         }
     }
@@ -169,10 +160,10 @@ static void a_changed_header_never_reaches_past_the_data(void **state) {
                 snprintf(header, sizeof header, "%s", formats[f]->valid_header);
                 header[position] = *byte;
                 formats[f]->write(header);
-                rush_tensor *tensor = NULL;
-                if (formats[f]->read(&tensor) != RUSH_OK) continue;
-                assert_in_range(rush_tensor_numel(tensor), 0, COUNT_OF(elements));
-                rush_tensor_destroy(tensor);
+                rush_tensor *loaded = NULL;
+                if (formats[f]->read(&loaded) != RUSH_OK) continue;
+                assert_in_range(rush_tensor_numel(loaded), 0, COUNT_OF(elements));
+                rush_tensor_destroy(loaded);
             }
         }
     }
@@ -200,7 +191,7 @@ static void bad_npy_headers(void **state) {
         {NPY_WITH_SHAPE("(4294967296, 4294967296)"), RUSH_INVALID_ARGUMENT, "too large"},
         {NPY_WITH_SHAPE("(1,1,1,1,1,1,1,1,1,1)"), RUSH_UNSUPPORTED, "10 dimensions"},
     };
-    assert_refused(&npy, headers, COUNT_OF(headers));
+    assert_headers_refused(&npy, headers, COUNT_OF(headers));
 }
 
 #define ENTRY(shape, offsets) "{\"x\":{\"dtype\":\"I32\",\"shape\":" shape ",\"data_offsets\":" offsets "}}"
@@ -223,7 +214,7 @@ static void bad_safetensors_headers(void **state) {
         {ENTRY("[6.0]", "[0,24]"), RUSH_BAD_FILE, "shape"},
         {ENTRY("[4294967296,4294967296]", "[0,0]"), RUSH_INVALID_ARGUMENT, "too large"},
     };
-    assert_refused(&safetensors, headers, COUNT_OF(headers));
+    assert_headers_refused(&safetensors, headers, COUNT_OF(headers));
 }
 
 /* Saving */
@@ -259,13 +250,13 @@ static void bad_arguments_write_nothing(void **state) {
     assert_ok(rush_tensor_empty(RUSH_INT32, 0, NULL, NULL, (rush_device){RUSH_DEVICE_META}, &meta));
     const struct {
         const char *name;
-        const rush_tensor *tensor;
+        const rush_tensor *loaded;
         const char *words;
     } seconds[] = {
         {"x", x, "twice"}, {"__metadata__", x, "reserves"}, {"\xff", x, "UTF-8"}, {"y", meta, "CPU"}};
     for (size_t i = 0; i < COUNT_OF(seconds); i++) {
         assert_int_equal(rush_safetensors_save(PATH, (const char *[]){"x", seconds[i].name},
-                                               (const rush_tensor *[]){x, seconds[i].tensor}, 2),
+                                               (const rush_tensor *[]){x, seconds[i].loaded}, 2),
                          RUSH_INVALID_ARGUMENT);
         assert_message_has(seconds[i].words);
         assert_int_equal(access(PATH, F_OK), -1);
@@ -338,27 +329,27 @@ static int remove_files(void **state) {
     return 0;
 }
 
-#define TEST(function) cmocka_unit_test_teardown(function, remove_files)
+#define IN_FOLDER(function) cmocka_unit_test_teardown(function, remove_files)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(data_may_start_at_any_byte),
-        TEST(writing_to_a_tensor_leaves_the_file_alone),
-        TEST(every_truncation_is_refused),
-        TEST(a_changed_header_never_reaches_past_the_data),
-        TEST(npy_headers_of_other_writers),
-        TEST(bad_npy_headers),
-        TEST(bad_safetensors_headers),
-        TEST(saving_keeps_the_order_and_takes_any_strides),
-        TEST(bad_arguments_write_nothing),
-        TEST(a_failed_write_keeps_the_old_file),
-        TEST(impossible_paths_are_refused),
-        TEST(permissions_come_from_the_umask_or_the_old_file),
-        TEST(the_target_of_a_link_is_created_or_replaced),
-        TEST(a_pipe_is_written_in_place),
+        IN_FOLDER(data_may_start_at_any_byte),
+        IN_FOLDER(writing_to_a_tensor_leaves_the_file_alone),
+        IN_FOLDER(every_truncation_is_refused),
+        IN_FOLDER(a_changed_header_never_reaches_past_the_data),
+        IN_FOLDER(npy_headers_of_other_writers),
+        IN_FOLDER(bad_npy_headers),
+        IN_FOLDER(bad_safetensors_headers),
+        IN_FOLDER(saving_keeps_the_order_and_takes_any_strides),
+        IN_FOLDER(bad_arguments_write_nothing),
+        IN_FOLDER(a_failed_write_keeps_the_old_file),
+        IN_FOLDER(impossible_paths_are_refused),
+        IN_FOLDER(permissions_come_from_the_umask_or_the_old_file),
+        IN_FOLDER(the_target_of_a_link_is_created_or_replaced),
+        IN_FOLDER(a_pipe_is_written_in_place),
     };
     char folder[] = P_tmpdir "/rushlight-test-XXXXXX";
-    if (!mkdtemp(folder) || chdir(folder) != 0) return EXIT_FAILURE;
+    if (!cpu_has_chosen_isa() || !mkdtemp(folder) || chdir(folder) != 0) return EXIT_FAILURE;
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     return rmdir(folder) == 0 ? failures : EXIT_FAILURE;
 }
