@@ -11,6 +11,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= true
 export CMAKE_C_COMPILER_LAUNCHER ?= $(shell command -v ccache)
 export CMAKE_GENERATOR ?= Ninja
+# Left alone, pip's build would call the same compiler by another name, and miss the cache.
+export CC
 
 # Targets share build/, so each one overrides the options that another left in CMake's cache.
 configure := cmake --log-level=WARNING -DRUSHLIGHT_WERROR=$(WERROR) -DRUSHLIGHT_TESTS=OFF -DRUSHLIGHT_PYTHON=OFF
