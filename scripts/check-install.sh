@@ -10,6 +10,7 @@ work=$(mktemp -d)
 # At the depth of build/, and with its flags, pip's build finds every object in ccache.
 wheel_build=$(mktemp -d "$PWD/wheel.XXXXXX")
 trap 'rm -rf "$work" "$wheel_build"' EXIT
+echo '*' >"$wheel_build/.gitignore"
 
 build/examples/run_model $model >"$work/expected"
 
