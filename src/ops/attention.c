@@ -12,13 +12,16 @@ static int64_t size_from_end(const tensor *t, int back) {
     return t->sizes[t->rank - back];
 }
 
+static bool divides(int64_t part, int64_t whole) {
+    return part == whole || (part > 0 && whole % part == 0);
+}
+
 /* With grouped queries, a key or value head serves several query heads, and counts as that many. */
 static rush_status broadcast_heads(const op_call *call, int index, shape *heads) {
     const tensor *query = arg_tensor(call, QUERY);
     tensor t = *arg_tensor(call, index);
     if (arg_bool(call, ENABLE_GQA)) {
-        REQUIRE(query->rank > 2 && t.rank > 2 && size_from_end(&t, 3) > 0 &&
-                    size_from_end(query, 3) % size_from_end(&t, 3) == 0,
+        REQUIRE(query->rank > 2 && t.rank > 2 && divides(size_from_end(&t, 3), size_from_end(query, 3)),
                 "the heads of %s do not divide those of the query %s", tensor_text(&t).text,
                 tensor_text(query).text);
         TRY(check_rank(max64(t.rank, query->rank) + 1));

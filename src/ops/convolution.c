@@ -84,12 +84,13 @@ static rush_status conv2d_meta(op_call *call) {
                 tensor_text(input).text);
         *size = (padded - reach - 1) / g->stride[axis] + 1;
     }
+    tensor batch = with_batch(input);
     /* Inside a model the result stays as the kernel writes it, since the next convolution wants it so. */
     bool channels_last = call->schema->parameter_count > PACKED ||
-                         suggest_format(input) == RUSH_CHANNELS_LAST ||
+                         suggest_format(&batch) == RUSH_CHANNELS_LAST ||
                          suggest_format(weight) == RUSH_CHANNELS_LAST;
-    return declare_output(call, input->dtype, &sizes,
-                          channels_last && sizes.rank == 4 ? CHANNELS_LAST_2D : ROW_MAJOR);
+    dim_order order = sizes.rank == 4 ? CHANNELS_LAST_2D : (dim_order){{1, 2, 0}};
+    return declare_output(call, input->dtype, &sizes, channels_last ? order : ROW_MAJOR);
 }
 
 /* The input with contiguous channels and its zero padding in place. */

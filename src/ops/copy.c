@@ -14,6 +14,11 @@ static rush_status clone_meta(op_call *call) {
     return declare_output(call, arg_dtype_or(call, self->dtype), &sizes, order);
 }
 
+static rush_status fresh_copy_meta(op_call *call) {
+    shape sizes = shape_of(arg_tensor(call, 0));
+    return declare_output(call, arg_tensor(call, 0)->dtype, &sizes, ROW_MAJOR);
+}
+
 static rush_status contiguous_meta(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
     dim_order order = ROW_MAJOR;
@@ -85,6 +90,17 @@ static tensor piece_at(const op_call *call, size_t index, int dim) {
     return call->row->variant == STACK ? view_unsqueeze(t, dim) : *t;
 }
 
+/* Adds a dimension `dim`, just outside the one that had that number. */
+static dim_order with_outer_part(dim_order order, int rank, int dim) {
+    dim_order split = ROW_MAJOR;
+    for (int position = 0, next = 0; position < rank; position++) {
+        int d = order.dims[position];
+        if (d == dim) split.dims[next++] = dim;
+        split.dims[next++] = d + (d >= dim);
+    }
+    return split;
+}
+
 static rush_status join_meta(op_call *call) {
     rush_list pieces = arg_list(call, 0);
     REQUIRE(pieces.count > 0, "needs at least one tensor");
@@ -99,7 +115,9 @@ static rush_status join_meta(op_call *call) {
     if (!is_skipped(call, model)) TRY(wrap_dim(arg_int(call, 1), rank, dim));
 
     tensor joined = piece_at(call, first, *dim);
-    rush_memory_format format = suggest_format(&joined);
+    /* PyTorch stacks by concatenating the tensors as given and splitting the dimension, if they have it. */
+    bool splits = call->row->variant == STACK && *dim < model->rank;
+    rush_memory_format format = suggest_format(splits ? model : &joined);
     int64_t length = 0;
     for (size_t i = 0; i < pieces.count; i++) {
         const tensor *given = pieces.items[i].tensor;
@@ -110,11 +128,13 @@ static rush_status join_meta(op_call *call) {
         REQUIRE(same_sizes(&joined, &piece) && checked_add(length, piece.sizes[*dim], &length),
                 "tensor %zu is %s, which does not fit tensor %zu, %s, along dimension %d", i,
                 tensor_text(given).text, first, tensor_text(model).text, *dim);
-        if (suggest_format(&piece) != format) format = RUSH_CONTIGUOUS_FORMAT;
+        if (suggest_format(splits ? given : &piece) != format) format = RUSH_CONTIGUOUS_FORMAT;
     }
     joined.sizes[*dim] = length;
     shape sizes = shape_of(&joined);
-    return declare_output(call, joined.dtype, &sizes, format_order(format, rank));
+    dim_order order = format_order(format, rank - splits);
+    return declare_output(call, joined.dtype, &sizes,
+                          splits ? with_outer_part(order, rank - 1, *dim) : order);
 }
 
 static void join_cpu(op_call *call) {
@@ -135,7 +155,8 @@ static void join_cpu(op_call *call) {
 const op_row copy_rows[] = {
     {"aten::clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", clone_meta, copy_self_cpu,
      .out = "clone.out"},
-    {"aten::lift_fresh_copy(Tensor self) -> Tensor", clone_meta, copy_self_cpu, .out = "lift_fresh_copy.out"},
+    {"aten::lift_fresh_copy(Tensor self) -> Tensor", fresh_copy_meta, copy_self_cpu,
+     .out = "lift_fresh_copy.out"},
     {"aten::_to_copy(Tensor self, *, " TENSOR_OPTIONS
      ", bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor",
      clone_meta, copy_self_cpu, .out = "_to_copy.out"},

@@ -59,9 +59,7 @@ static rush_status check_destination(const op_call *call, const rush_op *op, con
     REQUIRE((casts || result->dtype == destination->dtype) && (op->form == FORM_OUT || !resizes),
             "the result is %s, which cannot be stored in %s, %s", tensor_text(result).text, name,
             tensor_text(destination).text);
-    REQUIRE(resizes || !has_repeated_elements(destination),
-            "%s has a zero stride, so its elements share memory; clone it first", name);
-    return RUSH_OK;
+    return resizes ? RUSH_OK : require_distinct_elements(destination, name);
 }
 
 /* The view that `destination` has once it takes the result's shape. */

@@ -130,6 +130,19 @@ static const tensor *index_for(const op_call *call, int dim) {
                : NULL;
 }
 
+/* As for a pointwise operator on self and the indices. */
+static dim_order indexed_order(const op_call *call, const index_notes *notes) {
+    tensor operands[1 + RUSH_MAX_RANK] = {notes->walk};
+    int count = 1;
+    for (int d = 0; d < arg_tensor(call, 0)->rank; d++) {
+        const tensor *index = index_for(call, d);
+        if (!index) continue;
+        tensor placed = view_placed_at(index, notes->first + notes->count - index->rank, notes->walk.rank);
+        operands[count++] = view_expand(&placed, notes->walk.rank, notes->walk.sizes);
+    }
+    return stride_order(operands, count);
+}
+
 /* The indices' dimensions take the place of the indexed ones if those are adjacent, and otherwise go first.
  */
 static rush_status index_meta(op_call *call) {
@@ -152,7 +165,7 @@ static rush_status index_meta(op_call *call) {
     notes->count = picked.rank;
     notes->walk = view_repeated(&walk, notes->first, picked.rank, picked.sizes);
     shape sizes = shape_of(&notes->walk);
-    return declare_output(call, self->dtype, &sizes, ROW_MAJOR);
+    return declare_output(call, self->dtype, &sizes, indexed_order(call, notes));
 }
 
 static void index_cpu(op_call *call) {

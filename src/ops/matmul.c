@@ -195,6 +195,9 @@ static void linear_cpu(op_call *call) {
 
 static rush_status addmm_meta(op_call *call) {
     TRY(require_rank(arg_tensor(call, 1), arg_tensor(call, 2), 2));
+    rush_dtype dtype = arg_tensor(call, 1)->dtype;
+    for (int factor = 3; factor <= 4 && !dtype_is_float(dtype); factor++)
+        TRY(require_fits(&call->arguments[factor], dtype));
     return declare_with_addend(call, arg_tensor(call, 1), arg_tensor(call, 2), arg_tensor(call, 0), "self");
 }
 
@@ -208,7 +211,7 @@ static void addmm_cpu(op_call *call) {
     bool adds = number_as_float(&beta) != 0;
     tensor addend = *arg_tensor(call, 0);
     if (adds && number_as_float(&beta) != 1) addend = COMPUTE(context, dtype, FN_mul, operand(&addend), beta);
-    if (number_as_float(&alpha) == 1) {
+    if (number_as_float(&alpha) == 1 || arg_tensor(call, 2)->sizes[0] == 0) {
         emit_linear(context, out, arg_tensor(call, 1), arg_tensor(call, 2), NULL, adds ? &addend : NULL);
         return;
     }

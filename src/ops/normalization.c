@@ -163,9 +163,13 @@ static bool batch_norm_writes(const rush_value *arguments, int index) {
 
 static rush_status batch_norm_meta(op_call *call) {
     const tensor *input = arg_tensor(call, 0);
+    if (input->rank == 1 && input->sizes[0] == 0) return declare_like_input(call, ROW_MAJOR);
     TRY(require_channels(input));
-    for (int i = BATCH_NORM_WEIGHT; i <= BATCH_NORM_VARIANCE; i++)
+    for (int i = BATCH_NORM_WEIGHT; i <= BATCH_NORM_VARIANCE; i++) {
         TRY(check_parameter(call, i, &(shape){1, {input->sizes[1]}}));
+        if (!arg_is_none(call, i) && batch_norm_writes(call->arguments, i))
+            TRY(require_distinct_elements(arg_tensor(call, i), call->schema->parameters[i].name));
+    }
     REQUIRE(arg_bool(call, BATCH_NORM_TRAINING) ||
                 (!arg_is_none(call, BATCH_NORM_MEAN) && !arg_is_none(call, BATCH_NORM_VARIANCE)),
             "running_mean and running_var are needed unless training");

@@ -97,6 +97,12 @@ rush_status require_same_dtype(const tensor *a, const char *a_name, const tensor
     return RUSH_OK;
 }
 
+rush_status require_distinct_elements(const tensor *t, const char *name) {
+    REQUIRE(!has_repeated_elements(t), "%s has a zero stride, so its elements share memory; clone it first",
+            name);
+    return RUSH_OK;
+}
+
 rush_status require_images(const tensor *t) {
     bool valid = t->rank == 3 || t->rank == 4;
     for (int back = 1; valid && back <= 3; back++)

@@ -127,6 +127,8 @@ RUSH_MUST_USE rush_status require_broadcasts_to(const tensor *t, const char *nam
 RUSH_MUST_USE rush_status require_float(const tensor *t, const char *name);
 RUSH_MUST_USE rush_status require_same_dtype(const tensor *a, const char *a_name, const tensor *b,
                                              const char *b_name);
+/* For a tensor that will be written. */
+RUSH_MUST_USE rush_status require_distinct_elements(const tensor *t, const char *name);
 /* [N, C, H, W] or [C, H, W], in which only N may be 0. */
 RUSH_MUST_USE rush_status require_images(const tensor *t);
 /* Refuses a number that PyTorch would not store in that dtype. */

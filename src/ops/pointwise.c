@@ -3,6 +3,7 @@
 #include "ops/elementwise.h"
 #include "ops/op.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A row's variant is its function, plus any of these. */
@@ -102,7 +103,8 @@ static rush_status div_meta(op_call *call) {
     return declare_plain(call, (floors ? FN_div_floor : FN_div_trunc) | NO_BOOL | EXACT_FACTOR, 2);
 }
 
-/* PyTorch takes these shortcuts too, and they show: sqrt(-inf) is NaN, where pow(-inf, 0.5) is inf. */
+/* PyTorch takes these shortcuts too, bar the roots in float16, and they show: sqrt(-inf) is NaN, where
+ * pow(-inf, 0.5) is inf. */
 static rush_status pow_scalar_meta(op_call *call) {
     static const struct {
         double exponent;
@@ -113,7 +115,9 @@ static rush_status pow_scalar_meta(op_call *call) {
     double exponent = arg_float(call, 1);
     REQUIRE(dtype_is_float(step.dtype) || exponent >= 0,
             "an integer cannot be raised to a negative integer power");
-    for (size_t i = 0; i < COUNT_OF(shortcuts); i++) {
+    if (!dtype_is_float(step.dtype)) TRY(require_fits(&call->arguments[1], step.dtype));
+    bool general = step.dtype == RUSH_FLOAT16 && fabs(exponent) == 0.5;
+    for (size_t i = 0; i < COUNT_OF(shortcuts) && !general; i++) {
         if (exponent == shortcuts[i].exponent)
             step = (pointwise_step){shortcuts[i].function, {call->arguments[0]}, step.dtype};
     }
@@ -149,7 +153,8 @@ static rush_status clamp_meta(op_call *call) {
 
 static rush_status declare_selection(op_call *call, rush_value mask, rush_value chosen, rush_value otherwise,
                                      rush_dtype dtype) {
-    REQUIRE(is_bool(&mask), "the mask must be bool, but is %s", value_text(&mask).text);
+    bool is_bytes = mask.kind == RUSH_KIND_TENSOR && mask.tensor->dtype == RUSH_UINT8;
+    REQUIRE(is_bool(&mask) || is_bytes, "the mask must be bool or uint8, but is %s", value_text(&mask).text);
     if (is_number(&chosen)) TRY(require_fits(&chosen, dtype));
     if (is_number(&otherwise)) TRY(require_fits(&otherwise, dtype));
     return declare_step(call, (pointwise_step){FN_where, {mask, chosen, otherwise}, dtype, 1}, 0);

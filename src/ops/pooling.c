@@ -52,7 +52,10 @@ static rush_status max_pool_meta(op_call *call) {
 static rush_status adaptive_pool_meta(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
     int64_t sizes[2];
-    TRY(require_images(self));
+    REQUIRE((self->rank == 3 || self->rank == 4) &&
+                min64(self->sizes[self->rank - 2], self->sizes[self->rank - 1]) > 0,
+            "the input must be [N, C, H, W] or [C, H, W] with H and W not empty, but is %s",
+            tensor_text(self).text);
     TRY(require_float(self, "the input"));
     REQUIRE(arg_list(call, 1).count == 2, "output_size must have 2 entries");
     TRY(arg_pair(call, 1, 0, sizes));

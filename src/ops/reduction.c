@@ -151,6 +151,8 @@ static void norm_cpu(op_call *call) {
     op_context *context = call->context;
     rush_dtype dtype = dtype_computed_as(call->outputs->dtype);
     double order = arg_float(call, 1);
+    /* The norm of one element is its size, which its power might overflow. */
+    if (order != 0 && tensor_numel(call->outputs) == tensor_numel(arg_tensor(call, 0))) order = 1;
     bool takes_root = order != 0 && order != 1 && !isinf(order);
     tensor x = as_dtype(context, arg_tensor(call, 0), dtype);
     reduce_step step = {order == 2 ? REDUCE_SQUARES : REDUCE_SUM, *NOTES(call, unsigned)};
@@ -201,6 +203,8 @@ static rush_status diff_meta(op_call *call) {
     REQUIRE(times >= 0, "n must not be negative, but is %" PRId64, times);
     TRY(wrap_dim(arg_int(call, 2), self->rank, &notes->dim));
     notes->joined = *self;
+    bool joins = false;
+    rush_memory_format format = suggest_format(self);
     for (int index = 3; index <= 4; index++) {
         if (arg_is_none(call, index)) continue;
         tensor part = *arg_tensor(call, index);
@@ -210,12 +214,15 @@ static rush_status diff_meta(op_call *call) {
                 call->schema->parameters[index].name, tensor_text(arg_tensor(call, index)).text,
                 tensor_text(self).text, notes->dim);
         if (times == 0) continue;
+        joins = true;
+        if (suggest_format(arg_tensor(call, index)) != format) format = RUSH_CONTIGUOUS_FORMAT;
         notes->joined.sizes[notes->dim] += length;
         notes->joined.dtype = dtype_promote(notes->joined.dtype, part.dtype);
     }
     shape sizes = shape_of(&notes->joined);
     sizes.sizes[notes->dim] = max64(sizes.sizes[notes->dim] - times, 0);
-    return declare_output(call, notes->joined.dtype, &sizes, ROW_MAJOR);
+    return declare_output(call, notes->joined.dtype, &sizes,
+                          joins ? format_order(format, self->rank) : stride_order(self, 1));
 }
 
 static void diff_cpu(op_call *call) {
