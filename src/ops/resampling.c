@@ -37,7 +37,8 @@ static rush_status declare_resampled(op_call *call) {
     shape sizes = shape_of(self);
     for (int d = r->first_axis; d < self->rank; d++)
         sizes.sizes[d] = r->axes[d].output_size;
-    return declare_output(call, self->dtype, &sizes, suggest_order(self));
+    bool circular = !r->constant && r->axes[r->first_axis].rule == AXIS_CIRCULAR;
+    return declare_output(call, self->dtype, &sizes, circular ? ROW_MAJOR : suggest_order(self));
 }
 
 static void resample_cpu(op_call *call) {
