@@ -92,7 +92,8 @@ ALWAYS_INLINE vec v_pow(vec a, vec b) {
         return SLEEF(name, u10)(a);    \
     }
 static inline vec v_pow(vec a, vec b) {
-    return SLEEF(pow, u10)(a, b);
+    /* SLEEF rounds the largest double, to the power 1, up to infinity. */
+    return v_select(b == 1, a, SLEEF(pow, u10)(a, b));
 }
 #else
 #define LIBRARY_UNARY(wrapper, name)              \
@@ -165,9 +166,18 @@ ALWAYS_INLINE vec v_div_floor(vec a, vec b) {
 LIBRARY_UNARY(v_exp, exp)
 LIBRARY_UNARY(v_exp_nonpositive, exp)
 LIBRARY_UNARY(v_log, log)
-LIBRARY_UNARY(v_log1p, log1p)
+LIBRARY_UNARY(library_log1p, log1p)
 LIBRARY_UNARY(v_tanh, tanh)
 LIBRARY_UNARY(v_erf, erf)
+
+/* SLEEF's overflows above 1e307. */
+static inline vec v_log1p(vec a) {
+    vec logarithm = library_log1p(a);
+    for (int i = 0; i < LANES; i++) {
+        if (a[i] > 1e307) logarithm[i] = log(a[i]);
+    }
+    return logarithm;
+}
 
 static inline vec v_normal_cdf(vec a) {
     return 0.5 * (1 + v_erf(a * M_SQRT1_2));
