@@ -10,7 +10,8 @@ def to_torch(results):
     return tree_map_only(rl.Tensor, torch.from_dlpack, results)
 
 
-def _copy(value):
+def exact_copy(value):
+    """Unlike clone(), keeps gaps and zero strides."""
     if not isinstance(value, torch.Tensor):
         return value
     storage = value.untyped_storage().clone()
@@ -19,7 +20,7 @@ def _copy(value):
 
 def assert_agrees(model, forward, *args, **kwargs):
     """Checks the results, and that both leave the same values in the inputs."""
-    ours, theirs = tree_map(_copy, (args, kwargs)), tree_map(_copy, (args, kwargs))
+    ours, theirs = tree_map(exact_copy, (args, kwargs)), tree_map(exact_copy, (args, kwargs))
     with torch.no_grad():
         want = forward(*theirs[0], **theirs[1])
     torch.testing.assert_close(to_torch(model(*ours[0], **ours[1])), want, rtol=1e-4, atol=1e-5)

@@ -1,0 +1,177 @@
+"""One call of an ATen overload, which either PyTorch or Rushlight can run."""
+
+import dataclasses
+
+import pytest
+import torch
+from eager import exact_copy, to_torch
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+
+import rushlight as rl
+
+FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
+INTEGERS = [torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8]
+DTYPES = [*FLOATS, *INTEGERS, torch.bool]
+
+# For sums that may cancel, in which PyTorch rounds as often as we do. Pointwise results are held closer.
+SUM_TOLERANCE = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+
+TORCH_ERRORS = (RuntimeError, IndexError, ValueError, TypeError)
+
+# Every overload in the table, by names such as "add.Tensor".
+TABLE = {
+    f"{name}.{overload}": getattr(getattr(rl.ops.aten, name), overload)
+    for name in dir(rl.ops.aten)
+    for overload in getattr(rl.ops.aten, name).overloads()
+}
+
+
+def torch_overload(name):
+    operator, overload = name.split(".")
+    return getattr(getattr(torch.ops.aten, operator), overload)
+
+
+def out_names(name):
+    return [parameter.name for parameter in torch_overload(name)._schema.arguments if parameter.is_out]
+
+
+def _signature(name):
+    parameters = torch_overload(name)._schema.arguments
+    options = ("dtype", "layout", "device", "pin_memory")
+    return [str(p.type) for p in parameters if not p.is_out and p.name not in options]
+
+
+def _functional_form(name):
+    """The overload that an out= or in-place form derives from; any other's is itself."""
+    if not torch_overload(name)._schema.is_mutable:
+        return name
+    operator = name.split(".")[0]
+    operator = operator.replace("__i", "__") if operator.endswith("__") else operator.removesuffix("_")
+    siblings = [other for other in TABLE if other.startswith(f"{operator}.") and not out_names(other)]
+    (functional,) = (other for other in siblings if _signature(other) == _signature(name))
+    return functional
+
+
+FUNCTIONAL_FORM = {name: _functional_form(name) for name in TABLE}
+FUNCTIONAL = sorted(set(FUNCTIONAL_FORM.values()))
+OUT_FORMS = sorted(name for name in TABLE if out_names(name))
+IN_PLACE_FORMS = sorted(set(TABLE) - {*FUNCTIONAL, *OUT_FORMS})
+
+
+def scattered(tensor):
+    """The same values, column-major, with a gap around each."""
+    reverse = list(range(tensor.ndim))[::-1]
+    return tensor.new_ones([*tensor.shape[::-1], 3])[..., 1].permute(reverse).copy_(tensor)
+
+
+def repeated(tensor):
+    """The first slice throughout, by a zero stride."""
+    return tensor[:1].expand(tensor.shape) if tensor.ndim else tensor
+
+
+def channels_last(tensor):
+    return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
+
+
+def to_rushlight(value):
+    if isinstance(value, torch.dtype | torch.layout | torch.memory_format):
+        return getattr(rl, str(value).removeprefix("torch."))
+    if isinstance(value, torch.device):
+        return str(value)
+    return rl.from_dlpack(value) if isinstance(value, torch.Tensor) else value
+
+
+def significant_strides(tensor):
+    pairs = zip(tensor.shape, tensor.stride(), strict=True)
+    return [stride for size, stride in pairs if size > 1 and tensor.numel()]
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    name: str
+    args: tuple
+    kwargs: dict = dataclasses.field(default_factory=dict)
+
+    def __repr__(self):
+        def describe(t):
+            return f"{t.dtype}{list(t.shape)} by {t.stride()}"
+
+        return f"{self.name}{tree_map_only(torch.Tensor, describe, (self.args, self.kwargs))}"
+
+    def tensors(self):
+        return [v for v in tree_leaves((self.args, self.kwargs)) if isinstance(v, torch.Tensor | rl.Tensor)]
+
+    def map(self, function, kind=torch.Tensor):
+        return Call(self.name, *tree_map_only(kind, function, (self.args, self.kwargs)))
+
+    def argument(self, name):
+        for position, parameter in enumerate(torch_overload(self.name)._schema.arguments):
+            if parameter.name == name:
+                given = position < len(self.args)
+                return self.args[position] if given else self.kwargs.get(name, parameter.default_value)
+        return None
+
+    def widened(self, dtype):
+        return self.map(lambda t: t.to(dtype) if t.is_floating_point() else t)
+
+    def is_random(self):
+        drops = self.name == "dropout.default" and self.argument("train") and 0 < self.argument("p") < 1
+        return bool(drops or self.argument("dropout_p"))
+
+    def in_torch(self):
+        return torch_overload(self.name)(*self.args, **self.kwargs)
+
+    def torch_accepts(self):
+        try:
+            self.map(exact_copy).in_torch()
+        except TORCH_ERRORS:
+            return False
+        return True
+
+    def in_rushlight(self, shape_only=False):
+        """Shares the arguments' memory, so writes show in them."""
+        args, kwargs = tree_map(to_rushlight, (self.args, self.kwargs))
+        return (TABLE[self.name].meta if shape_only else TABLE[self.name])(*args, **kwargs)
+
+    def results(self):
+        """Rushlight's results, as a flat list of PyTorch tensors, from copies of the arguments."""
+        return tree_leaves(to_torch(self.map(exact_copy).in_rushlight()))
+
+
+def call(name, *args, **kwargs):
+    return Call(name if "." in name else f"{name}.default", args, kwargs)
+
+
+def run(name, *args, **kwargs):
+    """Rushlight's result, for PyTorch's arguments."""
+    return to_torch(call(name, *args, **kwargs).in_rushlight())
+
+
+def assert_same(got, want, context=""):
+    torch.testing.assert_close(got, want, rtol=0, atol=0, equal_nan=True, msg=lambda m: f"{context}: {m}")
+
+
+def assert_near(got, want, context, pointwise=False):
+    if not isinstance(want, torch.Tensor):
+        assert got == want, context
+        return
+    tolerance = None if pointwise else SUM_TOLERANCE.get(want.dtype, 0)
+    torch.testing.assert_close(
+        got, want, rtol=tolerance, atol=tolerance, equal_nan=True, msg=lambda m: f"{context}: {m}"
+    )
+
+
+def _failure(one, check):
+    try:
+        check(one)
+    except (AssertionError, pytest.fail.Exception, rl.Error) as error:
+        return f"{one}: {' '.join(str(error).split())[:300]}"
+    return None
+
+
+def check_each(calls, check):
+    """Runs every check before failing, since the pattern of failures says more than the first."""
+    assert calls, "there is nothing to check"
+    failures = [failure for one in calls if (failure := _failure(one, check))]
+    shown = failures[:: len(failures) // 4 + 1]
+    assert not failures, "\n".join([f"{len(failures)} of {len(calls)} calls fail, such as", *shown])

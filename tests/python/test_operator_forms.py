@@ -1,0 +1,231 @@
+"""The rules that every row of the operator table obeys, in each form derived from it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from eager import exact_copy, to_torch
+from operator_calls import (
+    FUNCTIONAL,
+    FUNCTIONAL_FORM,
+    IN_PLACE_FORMS,
+    OUT_FORMS,
+    TABLE,
+    Call,
+    assert_near,
+    assert_same,
+    call,
+    check_each,
+    out_names,
+    run,
+    scattered,
+    torch_overload,
+)
+from operator_samples import samples_of
+from torch.utils._pytree import tree_leaves
+
+import rushlight as rl
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+ROOT = Path(__file__).parents[2]
+
+# We let all pointwise operators and sums cast into `out`. PyTorch refuses some or all such calls of these.
+CAST_THOUGH_PYTORCH_REFUSES = {
+    "abs",
+    "bitwise_not",
+    "clamp",
+    "clamp_max",
+    "clamp_min",
+    "cumsum",
+    "diff",
+    "div",
+}
+CAST_THOUGH_PYTORCH_REFUSES |= {"gelu", "masked_fill", "neg", "relu", "rsub", "silu", "sum", "where"}
+
+
+def samples(name):
+    return samples_of(FUNCTIONAL_FORM[name], 20)
+
+
+def into(name, one, outs):
+    """The call in its out= form, in which a factory's options come from `out`."""
+    parameters = {parameter.name for parameter in torch_overload(name)._schema.arguments}
+    kwargs = {key: value for key, value in one.kwargs.items() if key in parameters}
+    return Call(name, one.args, kwargs | dict(zip(out_names(name), outs, strict=True)))
+
+
+def replacing(one, old, new):
+    return one.map(lambda tensor: new if tensor is old else tensor)
+
+
+def owned(tensor):
+    """A copy in Rushlight's own memory, which can be resized and lazily cloned."""
+    return rl.from_dlpack(tensor).lazy_clone()
+
+
+def test_schemas_are_pytorchs():
+    ours = {name: overload.schema for name, overload in TABLE.items()}
+    assert ours == {name: str(torch_overload(name)._schema) for name in TABLE}
+
+
+def test_the_manual_lists_the_table():
+    subprocess.run([sys.executable, ROOT / "scripts/list_operators.py", "--check"], check=True)
+
+
+@pytest.mark.parametrize("name", FUNCTIONAL)
+def test_meta_predicts_the_result(name):
+    def describe(results):
+        return [
+            (t.shape, t.dtype, t.stride()) if isinstance(t, rl.Tensor) else t for t in tree_leaves(results)
+        ]
+
+    def check(one):
+        if name == "index.Tensor" and any(t.dtype in (torch.bool, torch.uint8) for t in one.tensors()[1:]):
+            with pytest.raises(rl.Error, match="depends on the data"):
+                one.in_rushlight(shape_only=True)
+            return
+        assert describe(one.in_rushlight(shape_only=True)) == describe(one.map(exact_copy).in_rushlight())
+
+    check_each(samples(name), check)
+
+
+@pytest.mark.parametrize("name", FUNCTIONAL)
+def test_reading_leaves_a_lazy_clone_shared(name):
+    def check(one):
+        originals = one.map(owned)
+        clones = originals.map(rl.Tensor.lazy_clone, rl.Tensor)
+        clones.in_rushlight()
+        updated = [clones.argument("running_mean"), clones.argument("running_var")]
+        for given, original, clone in zip(one.tensors(), originals.tensors(), clones.tensors(), strict=True):
+            if not (one.argument("training") and any(clone is t for t in updated)):
+                assert clone.const_data_ptr() == original.const_data_ptr()
+            assert_same(to_torch(original), given)
+
+    check_each(samples(name), check)
+
+
+@pytest.mark.parametrize("name", OUT_FORMS)
+def test_out_keeps_its_strides_and_its_neighbours(name):
+    def check(one):
+        wanted = one.results()
+        outs = [scattered(torch.zeros_like(want)) for want in wanted]
+        written = into(name, one, outs).map(rl.from_dlpack)
+        returned = tree_leaves(written.in_rushlight())
+        for result, out_name, out, want in zip(returned, out_names(name), outs, wanted, strict=True):
+            assert result is written.kwargs[out_name]
+            assert_same(out, want)
+            gaps = out.new_empty(0).set_(out.untyped_storage()).view(-1, 3)[:, ::2]
+            assert (gaps == 1).all()
+
+    check_each(samples(name), check)
+
+
+@pytest.mark.parametrize("name", OUT_FORMS)
+def test_out_of_the_wrong_shape_is_resized(name):
+    def check(one):
+        wanted = one.results()
+        for shape in ([0], [7, 1, 1, 1, 1, 1, 1]):
+            outs = [owned(want.new_ones(shape)) for want in wanted]
+            into(name, one, outs).in_rushlight()
+            assert_same(to_torch(outs), wanted)
+
+    check_each(samples(name), check)
+
+
+@pytest.mark.parametrize("name", OUT_FORMS)
+def test_out_with_a_zero_stride_is_refused(name):
+    refusals = 0
+    for one in samples(name):
+        outs = [want.new_zeros(()).expand(want.shape) for want in one.results()]
+        if outs[0].numel() > 1:
+            with pytest.raises(rl.Error, match="zero stride"):
+                into(name, one, outs).in_rushlight()
+            refusals += 1
+    assert refusals or name in ("sum.out", "mean.dtype_out"), "only these always give one element"
+
+
+@pytest.mark.parametrize("name", [name for name in OUT_FORMS if "Tensor " in TABLE[name].schema])
+def test_out_may_overlap_an_input(name):
+    def check(one):
+        one = one.map(torch.Tensor.contiguous)
+        first, *others = wanted = one.results()
+        for shift, victim in enumerate(one.tensors()[:2]):
+            memory = torch.zeros(max(victim.numel(), first.numel()) + 1, dtype=torch.int64)
+            moved = memory.view(victim.dtype)[: victim.numel()].view(victim.shape).copy_(victim)
+            outs = [memory.view(first.dtype)[1 - shift :][: first.numel()].view(first.shape)]
+            outs += map(torch.zeros_like, others)
+            into(name, replacing(one, victim, moved), outs).in_rushlight()
+            for out, want in zip(outs, wanted, strict=True):
+                assert_same(out, want)
+
+    check_each(samples(name), check)
+
+
+@pytest.mark.parametrize("name", IN_PLACE_FORMS)
+def test_in_place_agrees_with_the_functional_form(name):
+    def check(one):
+        (want,) = one.results()
+        target = scattered(one.args[0])
+        in_place = Call(name, (target, *one.args[1:]), one.kwargs)
+        if want.shape == target.shape and in_place.torch_accepts():
+            in_place.in_rushlight()
+            assert_near(target, want.to(target.dtype), "self", pointwise=True)
+        else:
+            with pytest.raises(rl.Error):
+                in_place.in_rushlight()
+            assert_same(target, one.args[0])
+
+    check_each(samples_of(FUNCTIONAL_FORM[name], 40), check)
+
+
+@pytest.mark.parametrize("name", OUT_FORMS)
+def test_out_of_another_dtype_is_cast_where_pytorch_casts(name):
+    def check(one):
+        wanted = one.results()
+        dtype = torch.float32 if wanted[0].dtype == torch.float64 else torch.float64
+        ours = into(name, one, [torch.zeros_like(wanted[0], dtype=dtype), *wanted[1:]])
+        coarser = wanted[0].dtype if wanted[0].is_floating_point() and dtype == torch.float64 else dtype
+        if ours.torch_accepts():
+            got, want = ours.results()[0], tree_leaves(ours.in_torch())[0]
+            assert_near(got.to(coarser), want.to(coarser), "out")
+        elif name.split(".")[0] in CAST_THOUGH_PYTORCH_REFUSES:
+            assert_near(ours.results()[0].to(coarser), wanted[0].to(coarser), "out")
+        else:
+            with pytest.raises(rl.Error):
+                ours.results()
+
+    check_each(samples(name), check)
+
+
+def test_running_statistics_with_a_zero_stride_are_refused():
+    mean, variance = torch.zeros(1).expand(3), torch.ones(3)
+    with pytest.raises(rl.Error, match="running_mean has a zero stride"):
+        run("batch_norm", torch.ones(2, 3), None, None, mean, variance, True, 0.1, 1e-5, False)
+
+
+def test_writing_a_lazy_clone_leaves_the_original():
+    original = owned(torch.arange(6.0))
+    in_place, out = original.lazy_clone(), original.lazy_clone()
+    run("add_.Tensor", in_place, original)
+    run("cumsum.out", original, 0, out=out)
+    assert original.tolist() == [0, 1, 2, 3, 4, 5]
+    assert in_place.tolist() == [0, 2, 4, 6, 8, 10]
+    assert out.tolist() == [0, 1, 3, 6, 10, 15]
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [
+        call("add.out", torch.ones(2), 1, out=torch.ones(2, dtype=torch.int64)),
+        call("mm.out", torch.ones(2, 2), torch.ones(2, 2), out=torch.ones(2, 2, dtype=torch.float64)),
+        call("add_.Tensor", torch.ones(2), torch.ones(3, 2)),
+        call("div_.Tensor", torch.ones(2, dtype=torch.int64), 2),
+    ],
+    ids=lambda one: one.name,
+)
+def test_a_result_that_does_not_fit_is_refused(refused):
+    with pytest.raises(rl.Error, match="cannot be stored"):
+        refused.in_rushlight()
