@@ -98,7 +98,8 @@ def agrees(got, want):
         return got == want
     limits = torch.finfo(want.dtype)
     close = torch.isclose(got, want, rtol=4 * limits.eps, atol=limits.tiny * limits.eps * 2, equal_nan=True)
-    return close & ((want != 0) | (got.signbit() == want.signbit()))
+    opposite_zeros = (got == 0) & (want == 0) & (got.signbit() != want.signbit())
+    return close & ~opposite_zeros
 
 
 def assert_special(name, operands, **kwargs):
