@@ -1,15 +1,23 @@
-/* Cache blocking for the matmul. */
+/* Cache blocking for the matmul. A block of A stays in L2 while B's panels pass over it. Deep blocks measure
+ * faster than tall ones: they revisit C less, and their long rows spread evenly over the cache's sets. */
 #include "kernels/matmul.h"
 
+#include <unistd.h>
+
 enum {
-    A_BLOCK_BYTES = 256 << 10, /* stays in L2 while B's panels pass over it */
-    SMALL_B_BYTES = 160 << 10, /* all of such a B stays in L2 while A's rows pass over it */
+    USUAL_L2_BYTES = 512 << 10,
     SMALL_B_BLOCK_ROWS = 96,
-    MIN_BLOCK_DEPTH = 256,
     MAX_BLOCK_COLUMNS = 512,
     TASKS_PER_THREAD = 4,
     MULTIPLY_ADDS_PER_COST = 4,
 };
+
+/* sysconf is slow where it asks the CPU, and gives 0 where it does not know. */
+static int64_t l2_bytes(void) {
+    static _Atomic int64_t known;
+    if (known == 0) known = clamp64(sysconf(_SC_LEVEL2_CACHE_SIZE), USUAL_L2_BYTES, 4L * USUAL_L2_BYTES);
+    return known;
+}
 
 /* The size of each of the fewest equal parts that are at most `limit` and a multiple of `unit`. */
 static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
@@ -27,7 +35,7 @@ static void share_among_threads(matmul_parameters *p, const kernel_set *kernels,
         if (blocks >= (int64_t)threads * TASKS_PER_THREAD &&
             (blocks % threads == 0 || blocks > 12L * threads))
             return;
-        bool wide = p->n * p->row_blocks * 4 >= p->rows.count * p->column_blocks;
+        bool wide = p->n * p->row_blocks * 2 >= p->rows.count * p->column_blocks;
         if (p->column_blocks < panels && (wide || p->row_blocks == row_tiles))
             p->column_blocks++;
         else if (p->row_blocks < row_tiles && p->rows.count / p->row_blocks > 4L * kernels->tile_rows)
@@ -41,22 +49,26 @@ void plan_matmul_blocks(matmul_parameters *p, rush_dtype dtype, int threads) {
     const kernel_set *kernels = kernels_for(dtype);
     int64_t m = p->rows.count;
     int64_t depth = max64(p->taps.count * p->tap_depth, 1);
-    int64_t size = dtype_size(dtype);
+    int64_t line = CACHE_LINE / dtype_size(dtype);
+    int64_t l2 = l2_bytes() / dtype_size(dtype);
     if (m == 0 || p->n == 0) return;
 
-    p->rows_outermost = p->b_is_packed && m > MAX_BLOCK_ROWS && p->n <= SMALL_B_BYTES / size / depth;
-    int64_t row_limit = p->rows_outermost ? SMALL_B_BLOCK_ROWS : MAX_BLOCK_ROWS;
+    /* When all of B fits in a third of L2, it is B that stays while A's rows pass over it. */
+    p->rows_outermost = p->b_is_packed && m > MAX_BLOCK_ROWS && p->n <= l2 / 3 / depth;
+    /* A panel and the one being prefetched take a quarter of L2, and A half. */
+    int64_t depth_limit = l2 / 8 / kernels->panel_columns;
+    /* One tile of rows uses each panel once, so it reads B straight through. */
+    if (p->rows_outermost || m <= kernels->tile_rows) depth_limit = depth + line;
+    p->block_depth = even_part(depth, p->b_is_packed ? depth_limit : MAX_UNPACKED_DEPTH, line);
+    int64_t row_limit =
+        p->rows_outermost ? SMALL_B_BLOCK_ROWS : min64(l2 * 5 / 9 / p->block_depth, MAX_BLOCK_ROWS);
     p->row_blocks = ceil_div(m, even_part(m, row_limit, kernels->tile_rows));
     p->column_blocks = ceil_div(p->n, even_part(p->n, MAX_BLOCK_COLUMNS, kernels->panel_columns));
     if (threads > 1) share_among_threads(p, kernels, threads);
 
-    int64_t rows = ceil_div(m, p->row_blocks);
-    int64_t depth_limit = max64(A_BLOCK_BYTES / size / rows, MIN_BLOCK_DEPTH);
-    if (p->rows_outermost) depth_limit = depth + CACHE_LINE;
-    p->block_depth = even_part(depth, p->b_is_packed ? depth_limit : MAX_UNPACKED_DEPTH, CACHE_LINE / size);
-
     /* With few rows, the time goes in reading B. */
-    double work = (double)max64(rows, 4) * (double)ceil_div(p->n, p->column_blocks) * (double)depth;
+    double work = (double)max64(ceil_div(m, p->row_blocks), 4) * (double)ceil_div(p->n, p->column_blocks) *
+                  (double)depth;
     p->blocks = split_into_tasks(p->batches.count * p->row_blocks * p->column_blocks,
                                  (int64_t)__builtin_fmin(work / MULTIPLY_ADDS_PER_COST, 1e9));
 }
