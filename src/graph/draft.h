@@ -68,7 +68,7 @@ void draft_remove_dead_steps(draft *d);
 /* Runs now the steps that depend only on shapes and weights. */
 RUSH_MUST_USE rush_status draft_fold(draft *d);
 
-/* Moves residuals and activations into the matmul or convolution before them. */
+/* Moves residuals, activations and copies into the store of the kernel before them. */
 RUSH_MUST_USE rush_status draft_fuse(draft *d);
 
 /* Gives each temporary its place in the slab. */

@@ -1,78 +1,109 @@
-/* A pointwise step that alone reads a matmul's result becomes part of that matmul's store. Views are already
- * resolved, so it makes no difference what reshaping lay between the two. */
+/* A step that alone reads a kernel's result can become part of that kernel's store: an addition or an
+ * activation after a matmul, or the copy of its rows into a concatenation. Views are already resolved, so it
+ * makes no difference what reshaping lay between the two. */
 #include "graph/draft.h"
 #include "kernels/matmul.h"
+#include "kernels/reduction.h"
 
-static bool has_epilogue(const draft_step *step) {
+/* Each gives the step's parameters if it runs that kernel, and otherwise NULL. */
+
+static matmul_parameters *product_of(const draft_step *step) {
     const kernel_set *kernels = kernels_for(step->operands[FIRST_OUTPUT].dtype);
-    return step->kernel == &kernels->matmul || step->kernel == &kernels->depthwise;
+    return step->kernel == &kernels->matmul || step->kernel == &kernels->depthwise ? step->parameters : NULL;
 }
 
-/* Whether it walks tensors of the writer's dtype in step, over exactly what the writer wrote. */
-static bool reads_result_plainly(const draft_step *step, int input, const draft_step *writer) {
-    const pointwise_parameters *p = pointwise_of(step);
-    const loop_nest *nest = &p->tiles.nest;
-    const tensor *result = &writer->operands[FIRST_OUTPUT];
-    bool plain = step->kernel == &kernels_for(result->dtype)->pointwise && p->output_dtype == result->dtype &&
-                 nest->rank <= 1 && nest->count == tensor_numel(result) &&
-                 step->operands[input].offset == result->offset;
-    for (int k = 0; k < nest->operand_count; k++) {
-        plain &= nest->count == 1 || nest->strides[0][k] == 1;
-        plain &= k == 0 || (!p->inputs[k - 1].is_number && p->inputs[k - 1].dtype == result->dtype &&
-                            p->inputs[k - 1].rounded_to == result->dtype);
-    }
-    return plain;
+static bag_parameters *bags_of(const draft_step *step) {
+    return step->kernel == &kernels_for(step->operands[FIRST_OUTPUT].dtype)->embedding_bag ? step->parameters
+                                                                                           : NULL;
 }
 
-/* The fused step runs where the pointwise one did, and writes its output while still reading. */
-static bool can_move(const draft_step *writer, size_t written_at, const draft_buffer *output) {
-    bool can = true;
+/* The step that wrote exactly what `nest` reads of this input, if nothing else reads it, and if it can run
+ * in this step's place and write this step's output. */
+static draft_step *sole_writer(const draft_step *step, size_t position, int input, const loop_nest *nest) {
+    const tensor *read = &step->operands[input];
+    const tensor *out = &step->operands[FIRST_OUTPUT];
+    const draft_buffer *result = buffer_of(read);
+    draft_step *writer = result ? result->fusable_writer : NULL;
+    if (!writer) return NULL;
+    const tensor *written = &writer->operands[FIRST_OUTPUT];
+    bool suits = read->offset == written->offset && nest->count == tensor_numel(written) &&
+                 out->dtype == written->dtype;
+    if (buffer_of(out) == result)
+        suits &= out->offset == read->offset;
+    else
+        suits &= result->role == BUFFER_TEMPORARY && result->last_use == position;
     for (int k = 0; k < FIRST_OUTPUT; k++) {
         const draft_buffer *b = buffer_of(&writer->operands[k]);
-        can &= !b || (b != output && b->last_write < written_at);
+        suits &= !b || (b != buffer_of(out) && b->last_write < result->last_write);
     }
-    return can;
+    return suits ? writer : NULL;
 }
 
-static bool can_fuse(const draft_step *step, size_t position, int input) {
-    const pointwise_parameters *p = pointwise_of(step);
-    const draft_buffer *result = buffer_of(&step->operands[input]);
-    const draft_buffer *output = buffer_of(&step->operands[FIRST_OUTPUT]);
-    const draft_step *writer = result ? result->fusable_writer : NULL;
-    if (!writer || !reads_result_plainly(step, input, writer) ||
-        !can_move(writer, result->last_write, output))
-        return false;
-    bool in_place = output == result && step->operands[FIRST_OUTPUT].offset == step->operands[input].offset;
-    bool last_read = output != result && result->role == BUFFER_TEMPORARY && result->last_use == position;
-    if ((!in_place && !last_read) ||
-        ((const matmul_parameters *)writer->parameters)->activation != FN_convert)
-        return false;
-    if (p->tiles.nest.operand_count == 2) return true;
-    const draft_buffer *residual = buffer_of(&step->operands[1 - input]);
-    return p->function == FN_add && !writer->operands[MATMUL_RESIDUAL].storage && residual != result &&
-           residual != output;
-}
-
-static rush_status fuse(draft *d, draft_step *step, size_t position, int input) {
-    const pointwise_parameters *p = pointwise_of(step);
-    draft_step *writer = buffer_of(&step->operands[input])->fusable_writer;
-    draft_step fused = *writer;
-    bool adds = p->function == FN_add;
-    fused.label = arena_format(&d->context.memory, "%s+%s", writer->label, step->label);
-    fused.operands[FIRST_OUTPUT] = step->operands[FIRST_OUTPUT];
-    if (adds) {
-        fused.operands[MATMUL_RESIDUAL] = step->operands[1 - input];
-        fused.bytes += (double)tensor_bytes(&step->operands[FIRST_OUTPUT]);
-    } else {
-        ((matmul_parameters *)fused.parameters)->activation = p->function;
-    }
+static void take_place(draft_step *writer, draft_step *step, size_t position) {
+    writer->operands[FIRST_OUTPUT] = step->operands[FIRST_OUTPUT];
+    *step = *writer;
+    writer->kernel = NULL;
     for (int k = 0; k < FIRST_OUTPUT; k++) {
-        draft_buffer *b = buffer_of(&fused.operands[k]);
+        draft_buffer *b = buffer_of(&step->operands[k]);
         if (b && b->last_use < position) b->last_use = position;
     }
-    writer->kernel = NULL;
-    *step = fused;
-    return fused.label ? RUSH_OK : RUSH_OUT_OF_MEMORY;
+}
+
+/* Whether it walks, in step and without gaps, tensors that all have the dtype that it computes in. */
+static bool is_flat(const draft_step *step) {
+    const pointwise_parameters *p = pointwise_of(step);
+    const loop_nest *nest = &p->tiles.nest;
+    bool flat = step->kernel == &kernels_for(p->output_dtype)->pointwise && nest->rank <= 1;
+    for (int k = 0; k < nest->operand_count; k++) {
+        flat &= nest->count == 1 || nest->strides[0][k] == 1;
+        flat &= k == 0 || (!p->inputs[k - 1].is_number && p->inputs[k - 1].dtype == p->output_dtype &&
+                           p->inputs[k - 1].rounded_to == p->output_dtype);
+    }
+    return flat;
+}
+
+static rush_status fuse_pointwise(draft *d, draft_step *step, size_t position, int input) {
+    const pointwise_parameters *p = pointwise_of(step);
+    draft_step *writer = sole_writer(step, position, input, &p->tiles.nest);
+    matmul_parameters *product = writer ? product_of(writer) : NULL;
+    if (!product || product->activation != FN_convert || !is_flat(step)) return RUSH_OK;
+    if (p->tiles.nest.operand_count == 2) {
+        product->activation = p->function;
+    } else {
+        /* The kernel stores partial sums in its output before it reads the residual. */
+        const tensor *residual = &step->operands[1 - input];
+        if (p->function != FN_add || writer->operands[MATMUL_RESIDUAL].storage ||
+            residual->storage == step->operands[input].storage ||
+            residual->storage == step->operands[FIRST_OUTPUT].storage)
+            return RUSH_OK;
+        writer->operands[MATMUL_RESIDUAL] = *residual;
+        writer->bytes += (double)tensor_bytes(residual);
+    }
+    writer->label = arena_format(&d->context.memory, "%s+%s", writer->label, step->label);
+    take_place(writer, step, position);
+    return step->label ? RUSH_OK : RUSH_OUT_OF_MEMORY;
+}
+
+/* How far apart the kernel puts the rows of its output, if that is free to change; at first, their width. */
+static int64_t *row_step_of(const draft_step *step) {
+    matmul_parameters *product = product_of(step);
+    if (product && product->batches.count == 1 && !step->operands[MATMUL_RESIDUAL].storage)
+        return &product->c_row_step;
+    return bags_of(step) && !step->operands[FIRST_OUTPUT + 1].storage ? &bags_of(step)->output_step : NULL;
+}
+
+static void fuse_copy(draft_step *step, size_t position) {
+    enum { TO, FROM };
+    const loop_nest *nest = &((const copy_parameters *)step->parameters)->tiles.nest;
+    draft_step *writer = sole_writer(step, position, 0, nest);
+    int64_t *row_step = writer ? row_step_of(writer) : NULL;
+    if (!row_step || step->operands[0].storage == step->operands[FIRST_OUTPUT].storage ||
+        nest->strides[0][TO] != 1 || nest->strides[0][FROM] != 1)
+        return;
+    bool by_rows = nest->rank == 2 && nest->sizes[0] == *row_step && nest->strides[1][FROM] == *row_step &&
+                   nest->strides[1][TO] >= *row_step;
+    if (by_rows) *row_step = nest->strides[1][TO];
+    if (by_rows || nest->rank == 1) take_place(writer, step, position);
 }
 
 rush_status draft_fuse(draft *d) {
@@ -80,13 +111,14 @@ rush_status draft_fuse(draft *d) {
         b->last_write = 0;
     for (size_t position = 1; position <= d->step_count; position++) {
         draft_step *step = d->steps[position - 1];
-        for (int input = 0; input < 2 && pointwise_of(step); input++) {
-            if (can_fuse(step, position, input)) TRY(fuse(d, step, position, input));
-        }
+        for (int input = 0; input < 2 && pointwise_of(step); input++)
+            TRY(fuse_pointwise(d, step, position, input));
+        if (step->kernel == &copy_kernel) fuse_copy(step, position);
+        bool can_absorb = (product_of(step) || bags_of(step)) && is_dense(&step->operands[FIRST_OUTPUT]);
         for (int k = 0; k < STEP_OPERANDS; k++) {
             draft_buffer *b = buffer_of(&step->operands[k]);
             if (!b) continue;
-            b->fusable_writer = k == FIRST_OUTPUT && has_epilogue(step) ? step : NULL;
+            b->fusable_writer = k == FIRST_OUTPUT && can_absorb ? step : NULL;
             if (k >= FIRST_OUTPUT) b->last_write = position;
         }
     }

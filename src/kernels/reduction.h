@@ -49,6 +49,7 @@ typedef struct bag_parameters {
     int64_t width, column_step;
     int64_t bags, offset_count;
     int64_t padding_row; /* skipped; -1 for none */
+    int64_t output_step; /* between the first output's rows */
     task_split split;
 } bag_parameters;
 

@@ -183,7 +183,7 @@ static void multiply_block(block_work *w) {
     int64_t rows_at_once = columns == p->c_row_step ? w->rows : 1;
     for (int64_t row = 0; row < w->rows; row += rows_at_once)
         VARIANT(activate)
-        (p->activation, w->c + row * p->c_row_step + w->first_column, rows_at_once * columns);
+    (p->activation, w->c + row * p->c_row_step + w->first_column, rows_at_once * columns);
 }
 
 static void matmul_task(const void *context, int64_t task, int thread) {
