@@ -16,7 +16,7 @@ typedef struct rush_load_options {
     size_t struct_size;
     rush_device device;
     int32_t threads; /* 0 for rush_threads() */
-    int32_t no_fuse; /* if set, activations and residuals stay steps of their own */
+    int32_t no_fuse; /* if set, no step is merged into another */
 } rush_load_options;
 
 #define RUSH_LOAD_OPTIONS_INIT \
@@ -45,7 +45,7 @@ RUSH_API RUSH_MUST_USE rush_status rush_state_create(const rush_model *model, ru
 RUSH_API void rush_state_destroy(rush_state *state);
 
 /* `state` may be NULL unless the model is stateful. An input that export fixed to one value may be of
- * RUSH_KIND_DEFAULT. An input tensor changes only if forward() writes it in place. Output tensors are
+ * RUSH_KIND_DEFAULT. An input tensor changes only if forward() writes it in place. Strided outputs are
  * contiguous and share no memory; free each output with rush_value_clear. */
 RUSH_API RUSH_MUST_USE rush_status rush_model_run(const rush_model *model, rush_state *state,
                                                   const rush_value *inputs, size_t input_count,

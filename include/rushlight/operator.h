@@ -1,4 +1,4 @@
-/* ATen's operators, called by name. Operators are static: nothing here needs freeing but results. */
+/* ATen's operators, called by name. An operator lasts as long as the process. */
 #ifndef RUSHLIGHT_OPERATOR_H
 #define RUSHLIGHT_OPERATOR_H
 
@@ -12,7 +12,7 @@ typedef struct rush_op rush_op;
 /* Takes "aten.add.Tensor" or "aten.relu.default". An unknown name is RUSH_NOT_FOUND. */
 RUSH_API RUSH_MUST_USE rush_status rush_op_find(const char *name, const rush_op **op);
 
-/* Lists every overload in name order; NULL past the last. */
+/* Lists every overload, in no promised order; NULL past the last. */
 RUSH_API const rush_op *rush_op_at(size_t index);
 
 RUSH_API const char *rush_op_name(const rush_op *op);

@@ -3,6 +3,7 @@
  * These rules hold for every function:
  * - Arguments are borrowed. Results belong to the caller, and are written only on success.
  * - A pointer may be NULL only where its function says so. Every destroy function accepts NULL.
+ * - A call has finished its work when it returns.
  * - A failure is a status and a message (rush_last_error). The library never aborts, exits or prints.
  */
 #ifndef RUSHLIGHT_RUSHLIGHT_H

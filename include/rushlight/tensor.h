@@ -70,6 +70,9 @@ RUSH_API RUSH_MUST_USE rush_status rush_tensor_wrap(rush_dtype dtype, int rank, 
                                                     const int64_t *strides, const rush_memory *memory,
                                                     rush_tensor **result);
 
+/* Another handle on the same view of the same storage. Each is destroyed on its own. */
+RUSH_API RUSH_MUST_USE rush_status rush_tensor_alias(const rush_tensor *t, rush_tensor **alias);
+
 /* Storage lives until the last tensor that views it is destroyed. */
 RUSH_API void rush_tensor_destroy(rush_tensor *t);
 

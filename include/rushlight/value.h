@@ -102,8 +102,8 @@ static inline rush_value rush_value_dtype(rush_dtype dtype) {
     return value;
 }
 
-/* Frees a result, with the tensors, items or text in it, and leaves None. To keep a tensor, set its
- * pointer to NULL first, and destroy it yourself. */
+/* Frees a result, with the tensors, items or text in it, and leaves None. To keep a tensor, take a
+ * rush_tensor_alias of it first. */
 RUSH_API void rush_value_clear(rush_value *value);
 
 RUSH_END_DECLARATIONS

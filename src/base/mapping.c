@@ -19,6 +19,10 @@ static rush_status map_descriptor(int descriptor, mapping *file) {
     file->size = (size_t)facts.st_size;
     file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (file->data == MAP_FAILED) return FAIL(RUSH_IO_ERROR, "cannot map the file: %s", strerror(errno));
+    /* Huge pages spare table lookups their TLB misses. They are read whole, so not for a file that may not
+     * fit. */
+    if (facts.st_size / sysconf(_SC_PAGESIZE) < sysconf(_SC_PHYS_PAGES) / 4)
+        madvise((void *)file->data, file->size, MADV_HUGEPAGE);
     return RUSH_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct share {
     task_function *function;
     const void *context;
     int thread, thread_count;
+    uint64_t float_mode;
     atomic_bool finished; /* the worker's last touch of the caller's stack */
 } share;
 
@@ -47,6 +48,28 @@ static void relax(void) {
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
+#endif
+}
+
+/* Rounding and the flushing of subnormals. Workers adopt the caller's, or results would depend on which
+ * thread took a task. */
+static uint64_t float_mode(void) {
+    uint64_t mode = 0;
+#if defined(__x86_64__)
+    const unsigned exception_flags = 0x3f;
+    mode = __builtin_ia32_stmxcsr() & ~exception_flags;
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+#endif
+    return mode;
+}
+
+static void set_float_mode(uint64_t mode) {
+    if (mode == float_mode()) return;
+#if defined(__x86_64__)
+    __builtin_ia32_ldmxcsr((unsigned)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
 #endif
 }
 
@@ -82,6 +105,7 @@ static void *worker_main(void *argument) {
     worker *self = argument;
     for (;;) {
         share *own = await_offer(self);
+        set_float_mode(own->float_mode);
         work(own);
         atomic_store_explicit(&self->offer, NULL, memory_order_release);
         atomic_store_explicit(&own->finished, true, memory_order_release);
@@ -159,8 +183,10 @@ void parallel_for(int threads, int64_t count, task_function *function, const voi
     }
     share shares[RUSH_MAX_THREADS];
     worker *helpers[RUSH_MAX_THREADS];
+    uint64_t mode = float_mode();
     for (int i = 0; i < threads; i++)
-        shares[i] = (share){count * i / threads, count * (i + 1) / threads, function, context, i, threads};
+        shares[i] =
+            (share){count * i / threads, count * (i + 1) / threads, function, context, i, threads, mode};
     int manned = recruit(shares, threads, helpers);
     work(&shares[0]);
     for (int i = 1; i < manned; i++)

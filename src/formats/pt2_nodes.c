@@ -12,13 +12,27 @@ typedef struct frame {
     long line;
 } frame;
 
+/* NULL unless that argument is a subgraph. */
+static const json_t *subgraph_nodes(const json_t *node, size_t index) {
+    const json_t *argument = json_object_get(json_array_get(json_object_get(node, "inputs"), index), "arg");
+    return json_object_get(json_object_get(json_object_get(argument, "as_graph"), "graph"), "nodes");
+}
+
+/* A node that only wraps a subgraph has no trace of its own, and takes that of the first node inside. */
+static const char *stack_trace(const json_t *node) {
+    const char *trace = text_at(json_object_get(node, "metadata"), "stack_trace");
+    for (size_t k = 0; !trace && k < json_array_size(json_object_get(node, "inputs")); k++)
+        trace = stack_trace(json_array_get(subgraph_nodes(node, k), 0));
+    return trace;
+}
+
 /* The innermost frame outside PyTorch itself, or failing that the innermost of all. */
 static frame user_frame(const json_t *node) {
     static const char opening[] = "File \"";
     static const char closing[] = "\", line ";
     frame best = {0};
     bool best_is_users = false;
-    const char *cursor = text_at(json_object_get(node, "metadata"), "stack_trace");
+    const char *cursor = stack_trace(node);
     while (cursor && (cursor = strstr(cursor, opening))) {
         frame f = {.path = cursor + strlen(opening)};
         cursor = strstr(f.path, closing);
@@ -82,13 +96,8 @@ static rush_status collect_problems(pt2_loader *loader, const json_t *nodes, jso
                                                  reason, f.path_length, f.path, f.line, f.code_length, f.code)
                                   : arena_format(memory, "%s%s", operator_name(node), reason);
         if (!line || json_object_set_new_nocheck(problems, line, json_null()) != 0) return out_of_memory();
-        const json_t *inputs = json_object_get(node, "inputs");
-        for (size_t k = 0; k < json_array_size(inputs); k++) {
-            const json_t *subgraph =
-                json_object_get(json_object_get(json_array_get(inputs, k), "arg"), "as_graph");
-            TRY(collect_problems(loader, json_object_get(json_object_get(subgraph, "graph"), "nodes"),
-                                 problems));
-        }
+        for (size_t k = 0; k < json_array_size(json_object_get(node, "inputs")); k++)
+            TRY(collect_problems(loader, subgraph_nodes(node, k), problems));
     }
     return RUSH_OK;
 }

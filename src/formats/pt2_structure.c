@@ -199,9 +199,13 @@ rush_status pt2_read_guards(pt2_loader *loader) {
         guard *added = &g->guards[g->guard_count];
         added->text = arena_format(&g->memory, "%s", text);
         if (!added->text) return RUSH_OUT_OF_MEMORY;
-        TRY(error_in(expression_parse(&g->memory, text, &(expression_scope){g, no_symbol, find_input},
-                                      &added->condition),
-                     "the model holds only under a condition on its inputs that cannot be checked"));
+        rush_status status = expression_parse(&g->memory, text, &(expression_scope){g, no_symbol, find_input},
+                                              &added->condition);
+        if (status != RUSH_OK) {
+            return FAIL(status,
+                        "the model holds only under a condition on its inputs that cannot be checked: %s%s",
+                        rush_last_error(), guard_advice(text));
+        }
     }
     return RUSH_OK;
 }

@@ -1,18 +1,45 @@
 #include "graph/passes.h"
 
-/* `to` may return its argument, but never when it changes the dtype. */
-static bool changes_dtype(const graph_value *from, const graph_value *to) {
-    return from->exported && to->exported && from->exported->dtype != to->exported->dtype;
+/* `to` looks at strides only when it is given a format. */
+static bool is_layout_sensitive(const graph_node *node) {
+    int format = schema_find_parameter(&node->op->schema, "memory_format");
+    return (node->op->row->traits & OP_LAYOUT_SENSITIVE) &&
+           (format < 0 || constant_argument(node, format).kind != RUSH_KIND_NONE);
+}
+
+/* For `to`, `reshape` and `contiguous`, which return a view where they can. The exported strides prove
+ * something only of a weight's views, which are the same on every run. */
+static bool always_copies(const graph_node *node, const graph_value *from, const graph_value *to) {
+    if (!(node->op->row->traits & OP_LAYOUT_SENSITIVE) || !from->exported || !to->exported) return false;
+    int copy = schema_find_parameter(&node->op->schema, "copy");
+    rush_value forced = copy < 0 ? rush_value_none() : constant_argument(node, copy);
+    if (from->exported->dtype != to->exported->dtype || (forced.kind == RUSH_KIND_BOOL && forced.boolean))
+        return true;
+    tensor view;
+    return from->is_fixed_view && tensor_numel(from->exported) == tensor_numel(to->exported) &&
+           !(view_reshape(from->exported, to->exported->rank, to->exported->sizes, &view) &&
+             same_layout(&view, to->exported));
 }
 
 static graph_value *aliased_argument(const graph_node *node, size_t result) {
     const rush_op *op = node->op;
     int written = rush_op_result_parameter(op, result);
     if (written >= 0) return node->arguments[written];
+    graph_value *first = node->arguments[0];
     bool may_alias = op->schema.results[0].aliased || (op->row->traits & OP_MAY_ALIAS);
-    return may_alias && node->arguments[0] && !changes_dtype(node->arguments[0], node->results[result])
-               ? node->arguments[0]
-               : NULL;
+    return may_alias && first && !always_copies(node, first, node->results[result]) ? first : NULL;
+}
+
+static void link_results(const graph_node *node) {
+    bool has_fixed_arguments = true;
+    for (int i = 1; i < MAX_PARAMETERS; i++)
+        has_fixed_arguments &= is_constant(node->arguments[i]);
+    for (size_t i = 0; i < node->result_count; i++) {
+        graph_value *aliased = aliased_argument(node, i);
+        node->results[i]->is_fresh = !aliased;
+        node->results[i]->is_fixed_view = aliased && aliased->is_fixed_view && has_fixed_arguments;
+        if (aliased) join_groups(aliased, node->results[i]);
+    }
 }
 
 bool node_writes(const graph_node *node, int index) {
@@ -35,19 +62,15 @@ static rush_status make_state(graph *g, graph_value *v) {
 }
 
 rush_status analyze_aliases(graph *g) {
-    for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
-        for (size_t i = 0; i < node->result_count; i++) {
-            graph_value *aliased = aliased_argument(node, i);
-            node->results[i]->is_fresh = !aliased;
-            if (aliased) join_groups(aliased, node->results[i]);
-        }
-    }
+    for (size_t i = 0; i < g->value_count; i++)
+        g->values[i]->is_fixed_view = g->values[i]->role == VALUE_CONSTANT;
+    for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++)
+        link_results(node);
     for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
         for (int i = 0; i < node->op->schema.parameter_count; i++) {
             if (node_writes(node, i)) group_of(node->arguments[i])->group_is_written = true;
         }
-        if ((node->op->row->traits & OP_LAYOUT_SENSITIVE) && node->result_count > 0 &&
-            !node->results[0]->is_fresh)
+        if (is_layout_sensitive(node) && node->result_count > 0 && !node->results[0]->is_fresh)
             group_of(node->results[0])->group_is_layout_sensitive = true;
     }
     for (size_t i = 0; i < g->value_count; i++) {

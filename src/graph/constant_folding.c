@@ -1,12 +1,5 @@
 #include "graph/passes.h"
 
-static bool is_constant(const graph_value *v) {
-    bool constant = !v || v->role == VALUE_CONSTANT || v->role == VALUE_LIST;
-    for (size_t i = 0; v && i < v->item_count; i++)
-        constant &= is_constant(v->items[i]);
-    return constant;
-}
-
 /* A result that is written later must be made afresh on each run. */
 static bool can_fold(const graph_node *node) {
     bool can = !(node->op->row->traits & OP_RANDOM);

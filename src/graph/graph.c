@@ -57,6 +57,13 @@ void join_groups(graph_value *a, graph_value *b) {
     group_of(b)->leader = group_of(a);
 }
 
+bool is_constant(const graph_value *v) {
+    bool constant = !v || v->role == VALUE_CONSTANT || v->role == VALUE_LIST;
+    for (size_t i = 0; v && i < v->item_count; i++)
+        constant &= is_constant(v->items[i]);
+    return constant;
+}
+
 rush_value constant_argument(const graph_node *node, int index) {
     const graph_value *v = node->arguments[index];
     if (!v) return node->op->schema.parameters[index].default_value;

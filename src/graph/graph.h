@@ -23,7 +23,8 @@ typedef struct graph_value {
     /* Values that may share memory form a group, whose leader holds the facts about it. */
     struct graph_value *leader;
     bool group_is_written, group_is_external, group_is_layout_sensitive, group_is_needed;
-    bool is_fresh; /* a result that views none of its arguments */
+    bool is_fresh;      /* a result that views none of its arguments */
+    bool is_fixed_view; /* a weight, or a view of one that no input changes */
     size_t uses;
 } graph_value;
 
@@ -59,6 +60,13 @@ typedef struct guard {
     const expression *condition;
 } guard;
 
+/* What to add to a message about a guard. Export records an example's strides if it is a view. */
+static inline const char *guard_advice(const char *text) {
+    return strstr(text, "._base") || strstr(text, ".stride()")
+               ? "; if the example input was a slice, export again with its clone()"
+               : "";
+}
+
 typedef struct graph {
     arena memory;
     graph_value **values;
@@ -69,7 +77,8 @@ typedef struct graph {
     guard *guards;
     storage **states; /* the distinct storages that the model writes; values hold them */
     size_t value_count, node_count, input_count, output_count, symbol_count, guard_count, state_count;
-    json_t *description; /* what only the file knows; see docs/c-api.md */
+    bool needs_exported_order; /* of its inputs' dimensions in memory; see layouts.c */
+    json_t *description;       /* what only the file knows; see docs/c-api.md */
 } graph;
 
 void graph_free(graph *g);
@@ -89,6 +98,9 @@ void join_groups(graph_value *a, graph_value *b);
 static inline bool is_op(const graph_node *node, const char *name) {
     return strcmp(rush_op_name(node->op), name) == 0;
 }
+
+/* Also true of a list of constants, and of an argument that is left out. */
+bool is_constant(const graph_value *v);
 
 /* A constant argument, or its default; RUSH_KIND_DEFAULT if it is not constant. Lists are not looked into. */
 rush_value constant_argument(const graph_node *node, int index);

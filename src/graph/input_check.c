@@ -111,6 +111,19 @@ static rush_status check_range(const size_check *c, size_t index) {
     return detail ? mismatch(&c->graph->inputs[input], &c->inputs[input], detail) : RUSH_OUT_OF_MEMORY;
 }
 
+static rush_status check_order(const graph_input *input, const rush_value *given) {
+    if (given->kind != RUSH_KIND_TENSOR) return RUSH_OK;
+    tensor dense = *given->tensor;
+    set_strides(&dense, stride_order(given->tensor, 1));
+    if (is_dense_in(&dense, stride_order(input->example.tensor, 1))) return RUSH_OK;
+    return FAIL(RUSH_INVALID_ARGUMENT,
+                "input '%s': expected dimensions in the memory order of the example, whose strides were %s, "
+                "found strides %s; "
+                "the model writes through a reshape, so its result depends on that order",
+                input->name, sizes_text(dense.rank, input->example.tensor->strides).text,
+                sizes_text(dense.rank, given->tensor->strides).text);
+}
+
 static const expression *first_input_read(const expression *e) {
     const expression *found = e->kind >= EXPRESSION_INPUT && e->kind <= EXPRESSION_INPUT_STRIDE ? e : NULL;
     for (int i = 0; i < 3 && e->operands[i] && !found; i++)
@@ -125,8 +138,9 @@ static rush_status check_guard(const size_check *c, const guard *condition) {
     const expression *read = first_input_read(condition->condition);
     size_t index = read ? (size_t)read->index : 0;
     REQUIRE(read, "the model was exported under a condition that never holds: %s", condition->text);
-    return FAIL(RUSH_INVALID_ARGUMENT, "input '%s': found %s, but the model was exported only for %s",
-                c->graph->inputs[index].name, value_text(&c->inputs[index]).text, condition->text);
+    return FAIL(RUSH_INVALID_ARGUMENT, "input '%s': found %s, but the model was exported only for %s%s",
+                c->graph->inputs[index].name, value_text(&c->inputs[index]).text, condition->text,
+                guard_advice(condition->text));
 }
 
 rush_status check_input_sizes(const graph *g, const rush_value *inputs, arena *scratch) {
@@ -142,6 +156,7 @@ rush_status check_input_sizes(const graph *g, const rush_value *inputs, arena *s
     for (size_t i = 0; i < g->input_count; i++) {
         for (int d = 0; d < size_count(&g->inputs[i]); d++)
             TRY(check_size(&c, i, d));
+        if (g->needs_exported_order) TRY(check_order(&g->inputs[i], &filled[i]));
     }
     for (size_t i = 0; i < g->symbol_count; i++)
         TRY(check_range(&c, i));

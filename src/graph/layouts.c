@@ -1,7 +1,7 @@
 /* Kernels choose their results' strides, and PyTorch may have chosen others. That shows in two ways: `view`
  * can fail, and `reshape` or `contiguous` can copy where PyTorch did not, so that a write misses. Where
- * nothing is written a copy is harmless, and `view` becomes `reshape`. Elsewhere PyTorch's order is restored.
- */
+ * nothing is written a copy is harmless, and `view` becomes `reshape`. Elsewhere PyTorch's order is restored,
+ * which is known only for inputs that are laid out as the examples were. */
 #include "graph/passes.h"
 
 static bool needs_exported_layout(graph_value *v) {
@@ -50,5 +50,7 @@ rush_status release_layouts(graph *g) {
         }
     }
     remove_dead_code(g);
+    for (size_t i = 0; i < g->node_count; i++)
+        g->needs_exported_order |= is_op(&g->nodes[i], "rush.in_order.default");
     return RUSH_OK;
 }

@@ -33,7 +33,6 @@ static rush_status prepare(rush_model *model) {
     graph *g = &model->graph;
     model->caches = ARENA_NEW(&g->memory, model_caches, 1);
     if (!model->caches) return RUSH_OUT_OF_MEMORY;
-    *model->caches = (model_caches){{PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}};
     TRY(analyze_aliases(g));
     TRY(describe_model(model, &model->description));
     remove_dead_code(g);

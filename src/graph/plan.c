@@ -99,6 +99,7 @@ void plan_release(plan *p) {
 }
 
 static void *resolve(const uintptr_t *bases, address a) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a constant's address is an offset from base 0 */
     return (void *)(bases[a.base] + (uintptr_t)a.offset);
 }
 

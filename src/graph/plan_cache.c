@@ -1,5 +1,6 @@
 #include "graph/plan_cache.h"
 
+#include "base/lock.h"
 #include "graph/input_check.h"
 
 /* Ranks are fixed, so all keys of one model have one length. */
@@ -65,16 +66,16 @@ rush_status plan_cache_get(plan_cache *cache, const graph *g, plan_options optio
     plan_key key;
     TRY(check_input_types(g, inputs, count));
     TRY(make_key(g, inputs, scratch, &key));
-    pthread_mutex_lock(&cache->lock);
+    lock_object(cache);
     plan *p = look_up(cache, &key);
     if (p) plan_retain(p);
-    pthread_mutex_unlock(&cache->lock);
+    unlock_object(cache);
     if (!p) {
         /* Planning happens outside the lock, so no request waits for another's. */
         TRY(plan_create(g, inputs, options, &p));
-        pthread_mutex_lock(&cache->lock);
+        lock_object(cache);
         insert(cache, &key, p);
-        pthread_mutex_unlock(&cache->lock);
+        unlock_object(cache);
     }
     *found = p;
     return RUSH_OK;

@@ -4,8 +4,6 @@
 
 #include "graph/plan.h"
 
-#include <pthread.h>
-
 #define MAX_CACHED_PLANS 128
 #define MAX_CACHED_PLAN_BYTES (INT64_C(64) << 20)
 
@@ -15,9 +13,8 @@ typedef struct cached_plan {
     int64_t *key;
 } cached_plan;
 
-/* Start from {PTHREAD_MUTEX_INITIALIZER}. */
+/* Start from {0}. */
 typedef struct plan_cache {
-    pthread_mutex_t lock;
     size_t count;
     int64_t bytes;
     cached_plan entries[MAX_CACHED_PLANS + 1]; /* the most recent first */

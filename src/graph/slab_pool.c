@@ -1,15 +1,16 @@
 #include "graph/slab_pool.h"
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "device/memory.h"
 
 #include <stdlib.h>
 
 static slab *take_idle(slab_pool *pool) {
-    pthread_mutex_lock(&pool->lock);
+    lock_object(pool);
     slab *s = pool->idle;
     if (s) pool->idle = s->next;
-    pthread_mutex_unlock(&pool->lock);
+    unlock_object(pool);
     return s;
 }
 
@@ -28,10 +29,10 @@ rush_status slab_borrow(slab_pool *pool, int64_t bytes, slab **borrowed) {
 
 void slab_return(slab_pool *pool, slab *borrowed) {
     if (!borrowed) return;
-    pthread_mutex_lock(&pool->lock);
+    lock_object(pool);
     borrowed->next = pool->idle;
     pool->idle = borrowed;
-    pthread_mutex_unlock(&pool->lock);
+    unlock_object(pool);
 }
 
 void slab_pool_clear(slab_pool *pool) {

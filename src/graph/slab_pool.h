@@ -1,5 +1,5 @@
 /* Scratch memory that requests borrow in turn, so that none pays for fresh pages. It holds as many slabs as
- * requests have run at once. Start from {PTHREAD_MUTEX_INITIALIZER}. */
+ * requests have run at once. Start from {0}. */
 #ifndef RUSH_GRAPH_SLAB_POOL_H
 #define RUSH_GRAPH_SLAB_POOL_H
 
@@ -7,7 +7,6 @@
 
 #include <rushlight/status.h>
 
-#include <pthread.h>
 #include <stdalign.h>
 
 typedef struct slab {
@@ -17,7 +16,6 @@ typedef struct slab {
 } slab;
 
 typedef struct slab_pool {
-    pthread_mutex_t lock;
     slab *idle;
 } slab_pool;
 

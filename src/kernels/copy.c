@@ -16,11 +16,13 @@ static inline quad zip_high(quad a, quad b) {
     return (quad){a[2], b[2], a[3], b[3]};
 }
 
-/* Both counts are multiples of 4. */
+/* Both counts are at least 4. A last square that would not fit overlaps the one before it. */
 static void transpose_words(uint32_t *to, int64_t to_row, const uint32_t *from, int64_t from_column,
                             int64_t rows, int64_t columns) {
-    for (int64_t r = 0; r < rows; r += 4) {
-        for (int64_t c = 0; c < columns; c += 4) {
+    for (int64_t row = 0; row < rows; row += 4) {
+        for (int64_t column = 0; column < columns; column += 4) {
+            int64_t r = min64(row, rows - 4);
+            int64_t c = min64(column, columns - 4);
             const uint32_t *in = from + c * from_column + r;
             quad first = *(const quad *)in;
             quad second = *(const quad *)(in + from_column);
@@ -50,21 +52,6 @@ ALWAYS_INLINE void copy_elements(int64_t size, char *restrict to, steps to_steps
     }
 }
 
-static void copy_words(uint32_t *to, steps to_steps, const uint32_t *from, steps from_steps, int64_t rows,
-                       int64_t columns) {
-    bool transposes = to_steps.column == 1 && from_steps.row == 1 && from_steps.column != 0;
-    int64_t done_rows = transposes && columns >= 4 ? rows / 4 * 4 : 0;
-    int64_t done_columns = columns / 4 * 4;
-    if (done_rows > 0) {
-        transpose_words(to, to_steps.row, from, from_steps.column, done_rows, done_columns);
-        copy_elements(4, (char *)(to + done_columns), to_steps,
-                      (const char *)(from + done_columns * from_steps.column), from_steps,
-                      columns > done_columns ? done_rows : 0, columns - done_columns);
-    }
-    copy_elements(4, (char *)(to + done_rows * to_steps.row), to_steps,
-                  (const char *)(from + done_rows * from_steps.row), from_steps, rows - done_rows, columns);
-}
-
 void copy_block(int64_t element_size, void *to, steps to_steps, const void *from, steps from_steps,
                 int64_t rows, int64_t columns) {
     if (to_steps.column == 1 && from_steps.column == 1 && columns > 3) {
@@ -74,10 +61,15 @@ void copy_block(int64_t element_size, void *to, steps to_steps, const void *from
         }
         return;
     }
+    if (element_size == 4 && to_steps.column == 1 && from_steps.row == 1 && from_steps.column != 0 &&
+        min64(rows, columns) >= 4) {
+        transpose_words(to, to_steps.row, from, from_steps.column, rows, columns);
+        return;
+    }
     switch (element_size) {
     case 1: copy_elements(1, to, to_steps, from, from_steps, rows, columns); break;
     case 2: copy_elements(2, to, to_steps, from, from_steps, rows, columns); break;
-    case 4: copy_words(to, to_steps, from, from_steps, rows, columns); break;
+    case 4: copy_elements(4, to, to_steps, from, from_steps, rows, columns); break;
     default: copy_elements(8, to, to_steps, from, from_steps, rows, columns); break;
     }
 }

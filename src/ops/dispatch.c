@@ -97,14 +97,14 @@ static rush_status compute_into(op_call *call, const rush_op *op, const rush_val
             REQUIRE(!may_overlap(&views[i], &views[j]), "two out arguments share memory");
     }
     if (!context->shapes_only) {
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && !call->outputs_are_views; i++) {
             if (can_write_directly(call, &call->outputs[i], &views[i]))
                 call->outputs[i] = views[i];
             else
                 context_allocate(context, &call->outputs[i]);
         }
         TRY(context->status);
-        call->row->cpu(call);
+        if (!call->outputs_are_views) call->row->cpu(call);
         for (size_t i = 0; i < count; i++)
             emit_copy(context, &views[i], &call->outputs[i]);
         TRY(context->status);

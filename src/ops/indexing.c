@@ -15,12 +15,15 @@ tensor emit_offsets(op_context *context, const tensor *indices, offsets_paramete
 
 void emit_take(op_context *context, const tensor *out, const tensor *source, const tensor *walk,
                const tensor *offsets, int count) {
+    /* Offsets of one shape are added beforehand, which costs no more than reading them and often folds away.
+     */
     tensor sums[MAX_TAKE_OFFSETS];
-    int kept = (int)min64(count, MAX_TAKE_OFFSETS);
-    for (int i = 0; i < count; i++) {
-        sums[min64(i, kept - 1)] =
-            i < kept ? offsets[i]
-                     : COMPUTE(context, RUSH_INT64, FN_add, operand(&sums[kept - 1]), operand(&offsets[i]));
+    int kept = 0;
+    for (const tensor *next = offsets; next < offsets + count; next++) {
+        if (kept == MAX_TAKE_OFFSETS || (kept > 0 && same_sizes(&sums[kept - 1], next)))
+            sums[kept - 1] = COMPUTE(context, RUSH_INT64, FN_add, operand(&sums[kept - 1]), operand(next));
+        else
+            sums[kept++] = *next;
     }
     if (context->status != RUSH_OK) return;
     tensor views[MAX_NEST_OPERANDS] = {*out, *walk};

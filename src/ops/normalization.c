@@ -218,9 +218,9 @@ static void batch_norm_cpu(op_call *call) {
 
 const op_row normalization_rows[] = {
     {"aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", softmax_meta, softmax_cpu,
-     0, SOFTMAX},
+     0, SOFTMAX, "softmax.int_out"},
     {"aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", softmax_meta,
-     softmax_cpu, 0, LOG_SOFTMAX},
+     softmax_cpu, 0, LOG_SOFTMAX, "log_softmax.int_out"},
     {"aten::layer_norm(Tensor input, SymInt[] normalized_shape, " WEIGHT_BIAS_EPS
      ", bool cudnn_enable=True) -> Tensor",
      layer_norm_meta, layer_norm_cpu},

@@ -35,6 +35,6 @@ static void dropout_cpu(op_call *call) {
 
 const op_row random_rows[] = {
     {"aten::dropout(Tensor input, float p, bool train) -> Tensor", dropout_meta, dropout_cpu,
-     OP_MAY_ALIAS | OP_RANDOM},
+     OP_MAY_ALIAS | OP_RANDOM, .in_place = "dropout_"},
     {0},
 };

@@ -1,7 +1,8 @@
 /* Derives each row's forms, once, and looks them up. */
 #include "ops/table.h"
 
-#include <pthread.h>
+#include "base/lock.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,10 +22,9 @@ typedef struct op_table {
 
 static op_table table;
 static atomic_bool table_is_built;
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void print_in_place_schema(FILE *text, const op_row *row, const schema *s) {
-    (void)fprintf(text, "aten::%s(Tensor(a!) %s", row->in_place, s->parameters[0].name);
+    (void)fprintf(text, "aten::%s(Tensor(a!) self", row->in_place);
     for (int i = 1; i < s->parameter_count; i++)
         (void)fprintf(text, ", %s%s", i == s->positional_count ? "*, " : "", s->parameters[i].text);
     (void)fputs(") -> Tensor(a!)", text);
@@ -100,14 +100,14 @@ static rush_status build(op_table *t) {
 /* Not pthread_once, since a build that ran out of memory is tried again. */
 static rush_status ensure_built(void) {
     if (atomic_load(&table_is_built)) return RUSH_OK;
-    pthread_mutex_lock(&table_lock);
+    lock_object(&table);
     rush_status status = atomic_load(&table_is_built) ? RUSH_OK : build(&table);
     if (status != RUSH_OK) {
         arena_free(&table.memory);
         table = (op_table){0};
     }
     atomic_store(&table_is_built, status == RUSH_OK);
-    pthread_mutex_unlock(&table_lock);
+    unlock_object(&table);
     return status;
 }
 

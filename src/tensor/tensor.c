@@ -99,18 +99,18 @@ rush_status tensor_place(tensor *t, storage *memory, int64_t offset) {
     return RUSH_OK;
 }
 
-rush_status tensor_new_handle(const tensor *t, rush_tensor **handle) {
+rush_status rush_tensor_alias(const rush_tensor *t, rush_tensor **alias) {
     tensor *copy = malloc(sizeof *copy);
     if (!copy) return out_of_memory();
     *copy = *t;
     storage_retain(copy->storage);
-    *handle = copy;
+    *alias = copy;
     return RUSH_OK;
 }
 
 /* Passes the caller's reference to the storage on to a new handle, or drops it on failure. */
 static rush_status hand_over(const tensor *t, rush_tensor **handle) {
-    rush_status status = tensor_new_handle(t, handle);
+    rush_status status = rush_tensor_alias(t, handle);
     storage_release(t->storage);
     return status;
 }
@@ -121,7 +121,7 @@ rush_status tensor_map(const tensor *described, mapping *file, const void *start
     storage *memory = NULL;
     TRY(storage_map(file, start, (int64_t)size, dtype_size(t.dtype), &memory));
     rush_status status = tensor_place(&t, memory, 0);
-    if (status == RUSH_OK) status = tensor_new_handle(&t, handle);
+    if (status == RUSH_OK) status = rush_tensor_alias(&t, handle);
     storage_release(memory);
     return status;
 }
@@ -153,7 +153,7 @@ rush_status rush_tensor_wrap(rush_dtype dtype, int rank, const int64_t *sizes, c
     rush_memory whole = *memory;
     whole.data = bytes > 0 ? (char *)memory->data - t.offset * dtype_size(dtype) : (void *)&nothing;
     rush_tensor *handle = NULL;
-    TRY(tensor_new_handle(&t, &handle));
+    TRY(rush_tensor_alias(&t, &handle));
     rush_status status = storage_wrap(&whole, bytes, &handle->storage);
     if (status == RUSH_OK)
         *result = handle;

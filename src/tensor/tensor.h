@@ -40,9 +40,6 @@ RUSH_MUST_USE rush_status tensor_allocate(tensor *t);
 /* Puts a described tensor on storage, `offset` elements in, if it fits there. */
 RUSH_MUST_USE rush_status tensor_place(tensor *t, storage *memory, int64_t offset);
 
-/* A public handle, with a reference of its own. */
-RUSH_MUST_USE rush_status tensor_new_handle(const tensor *t, rush_tensor **handle);
-
 /* A handle on part of a file, which the caller has checked to lie inside it. */
 RUSH_MUST_USE rush_status tensor_map(const tensor *described, mapping *file, const void *start, size_t size,
                                      rush_tensor **handle);

@@ -77,7 +77,7 @@ static rush_status export_list(rush_list list, rush_value *owned) {
 rush_status value_export(const rush_value *v, rush_value *owned) {
     if (v->kind == RUSH_KIND_LIST) return export_list(v->list, owned);
     rush_value copy = *v;
-    if (v->kind == RUSH_KIND_TENSOR) TRY(tensor_new_handle(v->tensor, &copy.tensor));
+    if (v->kind == RUSH_KIND_TENSOR) TRY(rush_tensor_alias(v->tensor, &copy.tensor));
     if (v->kind == RUSH_KIND_STRING) {
         copy.string = strdup(v->string);
         if (!copy.string) return out_of_memory();

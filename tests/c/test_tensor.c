@@ -50,6 +50,17 @@ TEST(memory_that_others_can_write_is_cloned_at_once) {
     assert_near(AT(after, 1), 1, 0);
 }
 
+TEST(an_alias_keeps_one_tensor_of_a_list) {
+    rush_value pieces = NONE;
+    rush_tensor *alias = NULL;
+    assert_ok(
+        try_op("aten.split.Tensor", COUNTED(rush_value, CALL("arange.default", INT(4)), INT(2)), &pieces));
+    assert_ok(rush_tensor_alias(pieces.list.items[1].tensor, &alias));
+    rush_value_clear(&pieces);
+    release_kept(NULL);
+    assert_near(AT(keep(rush_value_tensor(alias)), 1), 3, 0);
+}
+
 static void count_release(void *counter) {
     ++*(int *)counter;
 }
@@ -137,6 +148,7 @@ TEST(out_forms_resize_and_survive_overlap) {
 }
 
 RUN_TESTS(CASE(a_write_through_a_view_copies_only_its_side),
-          CASE(memory_that_others_can_write_is_cloned_at_once), CASE(read_only_memory_is_never_written),
-          CASE(dlpack_round_trips_every_dtype), CASE(impossible_tensors_are_refused),
-          CASE(reshaping_any_view_keeps_the_order_of_elements), CASE(out_forms_resize_and_survive_overlap))
+          CASE(memory_that_others_can_write_is_cloned_at_once), CASE(an_alias_keeps_one_tensor_of_a_list),
+          CASE(read_only_memory_is_never_written), CASE(dlpack_round_trips_every_dtype),
+          CASE(impossible_tensors_are_refused), CASE(reshaping_any_view_keeps_the_order_of_elements),
+          CASE(out_forms_resize_and_survive_overlap))

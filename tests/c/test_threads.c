@@ -4,6 +4,7 @@
 #include "base/thread_count.h"
 #include "base/thread_pool.h"
 
+#include <fenv.h>
 #include <ftw.h>
 #include <pthread.h>
 #include <sched.h>
@@ -60,6 +61,28 @@ static void meet_a_worker(void) {
     alarm(60);
     parallel_for(2, 2, meet, &barrier);
     alarm(0);
+}
+
+typedef struct rounding_probe {
+    pthread_barrier_t barrier;
+    float sums[2];
+} rounding_probe;
+
+static void add_a_little(const void *context, int64_t task, int thread) {
+    rounding_probe *probe = (rounding_probe *)context;
+    meet(&probe->barrier, task, thread);
+    volatile float little = 0x1p-40F;
+    probe->sums[task] = 1 + little;
+}
+
+TEST(workers_adopt_the_callers_float_mode) {
+    meet_a_worker();
+    rounding_probe probe;
+    pthread_barrier_init(&probe.barrier, NULL, 2);
+    fesetround(FE_UPWARD);
+    parallel_for(2, 2, add_a_little, &probe);
+    fesetround(FE_TONEAREST);
+    assert_true(probe.sums[0] > 1 && probe.sums[1] > 1);
 }
 
 static int64_t process_cpu_nanoseconds(void) {
@@ -141,6 +164,6 @@ TEST(cgroup_quotas_cap_the_count) {
     assert_true(chdir("/") == 0 && nftw(root, remove_entry, 4, FTW_DEPTH) == 0);
 }
 
-RUN_TESTS(CASE(concurrent_callers_each_get_every_task_run_once), CASE(idle_workers_sleep_and_wake),
-          CASE(a_forked_child_starts_workers_of_its_own), CASE(the_default_count_follows_the_affinity_mask),
-          CASE(cgroup_quotas_cap_the_count))
+RUN_TESTS(CASE(concurrent_callers_each_get_every_task_run_once), CASE(workers_adopt_the_callers_float_mode),
+          CASE(idle_workers_sleep_and_wake), CASE(a_forked_child_starts_workers_of_its_own),
+          CASE(the_default_count_follows_the_affinity_mask), CASE(cgroup_quotas_cap_the_count))

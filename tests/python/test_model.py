@@ -340,3 +340,18 @@ def test_bad_embedding_index_says_which_and_leaves_the_model_usable(save):
     with pytest.raises(rl.Error, match="4711"):
         model(torch.tensor([1, 4711, 3]))
     assert_agrees(model, module, torch.tensor([9, 0, 9]))
+
+
+def test_a_guard_on_a_sliced_example_names_the_remedy(save):
+    path = save(lambda x: x * 2, torch.randn(9, 9)[:5, :6], dynamic=({0: Dim.AUTO, 1: Dim.AUTO},))
+    with pytest.raises(rl.Error, match=r"export again with its clone\(\)"):
+        rl.load(path)(torch.randn(5, 6))
+
+
+def test_an_unsupported_wrapper_is_listed_with_a_source_line(save):
+    def forward(x):
+        with torch.no_grad():
+            return x + 1
+
+    with pytest.raises(rl.Error, match=r"wrap_with_set_grad_enabled at .*test_model\.py:\d+"):
+        rl.load(save(forward, torch.randn(3)))

@@ -214,3 +214,71 @@ def test_random_graph(save, seed):
     for model in (rl.load(path), rl.load(path, fuse=False)):
         for _ in range(2):
             assert_agrees(model, net, torch.randn(4, 4), torch.randn(4, 4))
+
+
+@pytest.mark.parametrize("rows", [1, 5, 300])
+def test_kernels_write_straight_into_a_concatenation(save, rows):
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.bags = nn.ModuleList(nn.EmbeddingBag(9, 20, mode=mode) for mode in ("sum", "mean", "max"))
+            self.linear = nn.Linear(7, 20)
+
+        def forward(self, x, ids):
+            parts = [self.linear(x).tanh(), *(bag(ids) for bag in self.bags)]
+            return torch.stack(parts, dim=1).exp(), torch.cat([self.linear(x), self.linear(x * 2)]) + 1
+
+    args = torch.randn(rows, 7), torch.randint(9, (rows, 3))
+    fused, unfused = load_checked(save, Net(), *args)
+    assert "copy" not in kernels(fused, *args)
+    assert kernels(unfused, *args).count("copy") == 6
+
+
+def test_a_result_that_is_read_again_is_still_copied_into_a_concatenation(save):
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.linear = nn.Linear(7, 20)
+
+        def forward(self, x):
+            y, z = self.linear(x), self.linear(x * 2)
+            return torch.cat([y, z[:, :8], x], dim=1), y * 2
+
+    x = torch.randn(5, 7)
+    fused, _ = load_checked(save, Net(), x)
+    assert kernels(fused, x).count("copy") == 3
+
+
+def test_a_write_through_a_reshape_needs_the_exported_memory_order(save):
+    def forward(x):
+        y = x * 2
+        y.reshape(-1).add_(1)
+        return y
+
+    model, _ = load_checked(save, forward, torch.randn(4, 4))
+    assert_agrees(model, forward, torch.randn(4, 9)[:, :4])
+    with pytest.raises(rl.Error, match="memory order of the example"):
+        model(torch.randn(4, 4).t())
+
+
+@pytest.mark.parametrize(
+    "copy", [lambda w: w.t().contiguous(), lambda w: w.t().reshape(-1), lambda w: w.to(w.dtype, copy=True)]
+)
+def test_writing_a_copy_of_a_weight_is_not_state(save, copy):
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("weight", torch.randn(3, 4))
+
+        def forward(self, x):
+            return copy(self.weight).add_(x)
+
+    model, _ = load_checked(save, Net(), torch.tensor(1.0))
+    assert not model.stateful
+
+
+def test_in_place_dropout_is_free_at_inference(save):
+    net = nn.Sequential(nn.Linear(4, 4), nn.Dropout(inplace=True), nn.ReLU(inplace=True)).eval()
+    x = torch.randn(2, 4)
+    model, _ = load_checked(save, net, x)
+    assert kernels(model, x) == ["matmul+relu"]

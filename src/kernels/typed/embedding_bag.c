@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "kernels/typed/typed.h"
 
-enum { PREFETCH_DISTANCE = 16, MAX_PREFETCH_BYTES = 1024, MAX_VECTORS = 8 };
+enum { PREFETCH_DISTANCE = 16, PAGE_BURST = 32, MAX_PREFETCH_BYTES = 1024, MAX_VECTORS = 8 };
 
 /* Copied out of the parameters, so that the loops keep it in registers. */
 typedef struct bag_work {
@@ -37,6 +37,15 @@ ALWAYS_INLINE void prefetch_row(const bag_work *w, int64_t position) {
     prefetch_part(w, position, 0, min64(w->p->width * dtype_size(w->p->table_dtype), MAX_PREFETCH_BYTES));
 }
 
+/* A prefetch that misses the TLB holds its place in the pipeline. Touching many rows in a tight loop lets
+ * their page walks overlap, which the longer loop that sums them does not. */
+ALWAYS_INLINE void touch_pages(const bag_work *w, int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < min64(end, w->task_end); i++) {
+        int64_t row = row_at(w, i);
+        if (in_table(w, row)) __builtin_prefetch(w->table + row * w->row_bytes, 0, 2);
+    }
+}
+
 /* Points at up to MAX_VECTORS vectors of a row, converting them if the table does not hold plain numbers. */
 ALWAYS_INLINE const number *row_part(const bag_work *w, bool plain, int64_t row, int64_t column,
                                      int64_t count, number *buffer) {
@@ -59,6 +68,7 @@ ALWAYS_INLINE bool sum_columns(const bag_work *w, bool plain, int64_t column, in
     int64_t size = plain ? (int64_t)sizeof(number) : dtype_size(w->p->table_dtype);
     int64_t count = w->end - w->begin;
     for (int64_t i = w->begin; i < w->end; i++) {
+        if (column == 0 && i % PAGE_BURST == 0) touch_pages(w, i + PAGE_BURST, i + 2L * PAGE_BURST);
         if (i + PREFETCH_DISTANCE < w->task_end)
             prefetch_part(w, i + PREFETCH_DISTANCE, column * size, vectors * LANES * size);
         int64_t row = row_at(w, i);
@@ -139,6 +149,7 @@ static void bag_task(const void *context, int64_t task, int thread) {
                   p->padding_row,
                   .end = bag_start(p, offsets, task_begin(&p->split, task)),
                   .task_end = bag_start(p, offsets, task_end(&p->split, task))};
+    touch_pages(&w, w.end, round_up(w.end, PAGE_BURST) + PAGE_BURST);
     for (int64_t i = w.end; i < min64(w.end + PREFETCH_DISTANCE, w.task_end); i++)
         prefetch_row(&w, i);
     for (int64_t bag = task_begin(&p->split, task); bag < task_end(&p->split, task); bag++) {

@@ -67,10 +67,13 @@ static void multiply_ragged_tile(const tile *original, int64_t rows, int64_t col
         t.residual = residual;
     }
     VARIANT(tiles)[rows - 1][columns / LANES](&t);
+    /* Masked stores are slow on AMD, so the last vector overlaps the one before it where there is one. */
     for (int64_t r = 0; r < rows; r++) {
-        for (int64_t j = 0; j < columns; j += LANES)
-            v_store_upto(original->c + r * original->c_step + j, v_load(sums + r * PANEL_COLUMNS + j),
-                         columns - j);
+        for (int64_t j = 0; j < columns; j += LANES) {
+            int64_t at = clamp64(columns - LANES, 0, j);
+            v_store_upto(original->c + r * original->c_step + at, v_load(sums + r * PANEL_COLUMNS + at),
+                         columns);
+        }
     }
 }
 
@@ -101,28 +104,41 @@ static const number *following_panel(const block_work *w, int64_t column) {
     return packed_panel(w, column + PANEL_COLUMNS < w->p->n ? column + PANEL_COLUMNS : 0, 0);
 }
 
+ALWAYS_INLINE void multiply_panel(const block_work *w, tile *t, int64_t column) {
+    for (int64_t row = 0, rows = 0; row < w->rows; row += rows) {
+        rows = rows_in_tile(w->rows - row);
+        multiply_at(w, t, row, rows, column);
+        t->prefetch += (w->depth_end - w->depth_begin) * t->prefetch_step;
+    }
+}
+
 /* B comes from memory, so the tiles that use one panel prefetch the next between them. */
-static void multiply_by_panels(const block_work *w, tile *t) {
+static void multiply_by_packed_panels(const block_work *w, tile *t) {
+    t->prefetch_step = ceil_div(PANEL_COLUMNS * (int64_t)sizeof(number), ceil_div(w->rows, TILE_ROWS));
+    for (int64_t column = w->first_column; column < w->end_column; column += PANEL_COLUMNS) {
+        t->b = packed_panel(w, column, w->depth_begin);
+        t->prefetch = (const char *)following_panel(w, column);
+        multiply_panel(w, t, column);
+    }
+}
+
+/* Packs each panel as it goes. In a batch of small matrices, the tiles prefetch the next one's B. */
+static void multiply_by_loose_panels(const block_work *w, tile t) {
     const matmul_parameters *p = w->p;
     alignas(CACHE_LINE) number panel[MAX_UNPACKED_DEPTH * PANEL_COLUMNS];
     int64_t depth = w->depth_end - w->depth_begin;
-    int64_t share = ceil_div(PANEL_COLUMNS * (int64_t)sizeof(number), ceil_div(w->rows, TILE_ROWS));
-    t->prefetch_step = p->b_is_packed ? share : 0;
+    int64_t next = p->batches.strides[0][BATCH_B];
+    int64_t turns = ceil_div(w->rows, TILE_ROWS) * ceil_div(p->n, PANEL_COLUMNS) * max64(full_depth(p), 1);
+    int64_t share = ceil_div(max64(next, 0) * (int64_t)sizeof(number), turns);
+    bool is_whole = p->row_blocks * p->column_blocks == 1 && depth == full_depth(p) && share <= CACHE_LINE;
+    t.b = panel;
+    t.prefetch = (const char *)(is_whole ? w->b + next : panel);
+    t.prefetch_step = is_whole ? share : 0;
     for (int64_t column = w->first_column; column < w->end_column; column += PANEL_COLUMNS) {
-        t->b = p->b_is_packed ? packed_panel(w, column, w->depth_begin) : panel;
-        t->prefetch = (const char *)(p->b_is_packed ? following_panel(w, column) : panel);
-        if (!p->b_is_packed) {
-            pack_panel(panel, w->b + w->depth_begin * p->b_steps.row + column * p->b_steps.column, p->b_steps,
-                       depth, min64(PANEL_COLUMNS, w->end_column - column));
-        }
-        for (int64_t row = 0, rows = 0; row < w->rows; row += rows) {
-            rows = rows_in_tile(w->rows - row);
-            multiply_at(w, t, row, rows, column);
-            t->prefetch += depth * t->prefetch_step;
-        }
+        pack_panel(panel, w->b + w->depth_begin * p->b_steps.row + column * p->b_steps.column, p->b_steps,
+                   depth, min64(PANEL_COLUMNS, w->end_column - column));
+        multiply_panel(w, &t, column);
     }
-    t->b = NULL;
-    t->prefetch = NULL;
 }
 
 /* B is in cache, so A and C are streamed in order. */
@@ -173,8 +189,10 @@ static void multiply_block(block_work *w) {
         t.relu = p->activation == FN_relu && w->depth_end == full_depth(p);
         if (p->rows_outermost)
             multiply_by_rows(w, &t);
+        else if (p->b_is_packed)
+            multiply_by_packed_panels(w, &t);
         else
-            multiply_by_panels(w, &t);
+            multiply_by_loose_panels(w, t);
     } while (w->depth_end < full_depth(p));
 
     /* Other activations need more registers than a tile leaves, so they run while the block is in cache. */

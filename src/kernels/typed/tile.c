@@ -47,13 +47,13 @@ ALWAYS_INLINE void multiply_tile(const tile *t, int rows, int vectors) {
         }
     }
     const number *b = t->b;
-    uintptr_t prefetch = (uintptr_t)t->prefetch;
+    const char *prefetch = t->prefetch;
     for (const depth_run *run = t->runs; run < t->runs + t->run_count; run++) {
         int64_t at = run->offset;
         const number *end = b + run->length * PANEL_COLUMNS;
         _Pragma("GCC unroll 2") for (; b != end; b += PANEL_COLUMNS, at += t->a_step) {
-            __builtin_prefetch((const void *)prefetch, 0, 2);
-            prefetch += (uintptr_t)t->prefetch_step;
+            __builtin_prefetch(prefetch, 0, 2);
+            prefetch += t->prefetch_step;
             accumulate(sums, a, at, b, rows, vectors);
         }
     }
