@@ -38,7 +38,8 @@ void emit_pointwise(op_context *context, const tensor *out, const pointwise_step
     for (int i = 0; i < count; i++) {
         const rush_value *v = &step->operands[i];
         work.inputs[i] = v->kind == RUSH_KIND_TENSOR ? v->tensor : NULL;
-        views[1 + i] = view_expand(work.inputs[i] ? work.inputs[i] : &(tensor){0}, out->rank, out->sizes);
+        views[1 + i] =
+            view_expand(v->kind == RUSH_KIND_TENSOR ? v->tensor : &(tensor){0}, out->rank, out->sizes);
         p.inputs[i] = describe_operand(v);
         p.inputs[i].rounded_to = step->exact_operands >> i & 1 ? p.inputs[i].dtype : step->dtype;
     }

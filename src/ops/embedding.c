@@ -111,7 +111,7 @@ static void embedding_bag_cpu(op_call *call) {
     bag_parameters p = *NOTES(call, bag_parameters);
     rush_dtype dtype = dtype_computed_as(p.table_dtype);
     int64_t count = p.rows.indices.sizes[0];
-    double cost = (double)(count / max64(p.bags, 1) + 1) * (double)(p.width + ROW_MISS_COST);
+    double cost = ((double)count / (double)max64(p.bags, 1) + 1) * (double)(p.width + ROW_MISS_COST);
     p.output_step = p.width;
     p.split = split_into_tasks(p.bags, (int64_t)__builtin_fmin(cost, 1e9));
 

@@ -99,7 +99,7 @@ static rush_status read_pad_mode(const op_call *call, resampling *r, axis_rule *
 
 static rush_status pad_meta(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
-    rush_list pads = arg_list(call, 1);
+    rush_list pads = call->arguments[1].list;
     resampling *r = NOTES(call, resampling);
     REQUIRE(pads.count % 2 == 0 && pads.count / 2 <= (size_t)self->rank,
             "pad must have two entries for each padded dimension of %s, but has %zu", tensor_text(self).text,

@@ -74,7 +74,8 @@ TEST(adaptive_pooling_matches_its_windows) {
             double count = 0;
             int64_t best = -1;
             for (int64_t r = y * n / o; r < ceil_div((y + 1) * n, o); r++) {
-                for (int64_t s = z * n / o; s < ceil_div((z + 1) * n, o); s++, count++) {
+                for (int64_t s = z * n / o; s < ceil_div((z + 1) * n, o); s++) {
+                    count++;
                     sum += AT(x, c, r, s);
                     if (best < 0 || AT(x, c, r, s) > AT(x, c, best / n, best % n)) best = r * n + s;
                 }

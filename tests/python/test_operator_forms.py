@@ -172,6 +172,8 @@ def test_in_place_agrees_with_the_functional_form(name):
         in_place = Call(name, (target, *one.args[1:]), one.kwargs)
         if want.shape == target.shape and in_place.torch_accepts():
             in_place.in_rushlight()
+            if one.is_random():  # each call drops other elements, and scales those that it keeps
+                want = one.args[0] / (1 - one.argument("p")) * (target != 0)
             assert_near(target, want.to(target.dtype), "self", pointwise=True)
         else:
             with pytest.raises(rl.Error):

@@ -93,8 +93,10 @@ static void pointwise_task(const void *context, int64_t task, int thread) {
     const pointwise_parameters *p = job->parameters;
     stage buffers[MAX_POINTWISE_INPUTS];
     alignas(CACHE_LINE) number results[POINTWISE_BLOCK];
-    for (int i = 0; i < MAX_POINTWISE_INPUTS; i++)
+    for (int i = 0; i < MAX_POINTWISE_INPUTS; i++) {
         buffers[i].source = NULL;
+        buffers[i].rows = buffers[i].columns = 0;
+    }
 
     for (int64_t index = task_begin(&p->tiles.blocks, task); index < task_end(&p->tiles.blocks, task);
          index++) {
