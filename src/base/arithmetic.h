@@ -7,6 +7,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CACHE_LINE 64
+#define HUGE_PAGE (INT64_C(2) << 20)
 
 static inline int64_t min64(int64_t a, int64_t b) {
     return a < b ? a : b;

@@ -1,5 +1,6 @@
 #include "base/mapping.h"
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -19,10 +20,6 @@ static rush_status map_descriptor(int descriptor, mapping *file) {
     file->size = (size_t)facts.st_size;
     file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (file->data == MAP_FAILED) return FAIL(RUSH_IO_ERROR, "cannot map the file: %s", strerror(errno));
-    /* Huge pages spare table lookups their TLB misses. They are read whole, so not for a file that may not
-     * fit. */
-    if (facts.st_size / sysconf(_SC_PAGESIZE) < sysconf(_SC_PHYS_PAGES) / 4)
-        madvise((void *)file->data, file->size, MADV_HUGEPAGE);
     return RUSH_OK;
 }
 
@@ -53,11 +50,20 @@ void mapping_release(mapping *file) {
     free(file);
 }
 
-void mapping_evict(const mapping *file, const void *start, size_t size) {
-    /* A fault maps its neighbours too, as much as a huge page of them, so the range is widened. */
-    const size_t margin = (size_t)2 << 20;
+/* A fault maps its neighbours too, as much as a huge page of them, so advice covers whole huge pages. */
+static void advise(const mapping *file, const void *start, size_t size, int advice) {
     size_t first = (size_t)((const uint8_t *)start - file->data);
-    size_t begin = first / margin * margin;
-    size_t end = (first + size + margin - 1) / margin * margin;
-    madvise((void *)(file->data + begin), (end < file->size ? end : file->size) - begin, MADV_DONTNEED);
+    size_t begin = first / HUGE_PAGE * HUGE_PAGE;
+    size_t end = (first + size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    madvise((void *)(file->data + begin), (end < file->size ? end : file->size) - begin, advice);
+}
+
+void mapping_evict(const mapping *file, const void *start, size_t size) {
+    advise(file, start, size, MADV_DONTNEED);
+}
+
+void mapping_expect_lookups(const mapping *file, const void *start, size_t size) {
+    /* Huge pages are read whole, which would thrash on a file that memory cannot hold. */
+    bool fits = (long)file->size / sysconf(_SC_PAGESIZE) < sysconf(_SC_PHYS_PAGES) / 4;
+    if (fits && size >= HUGE_PAGE) advise(file, start, size, MADV_HUGEPAGE);
 }

@@ -22,4 +22,7 @@ void mapping_release(mapping *file);
 /* Takes a range out of resident memory. It stays readable. */
 void mapping_evict(const mapping *file, const void *start, size_t size);
 
+/* Asks for a range to be read into huge pages, which spare scattered reads their TLB misses. */
+void mapping_expect_lookups(const mapping *file, const void *start, size_t size);
+
 #endif

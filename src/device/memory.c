@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define HUGE_PAGE (INT64_C(2) << 20)
-
 rush_status device_check(rush_device device) {
     if (device.type == RUSH_DEVICE_CPU) return RUSH_OK;
     if (device.type == RUSH_DEVICE_META) return FAIL(RUSH_INVALID_ARGUMENT, "the meta device holds no data");

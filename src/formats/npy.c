@@ -189,7 +189,7 @@ static rush_status swap_bytes(rush_tensor *array) {
 }
 
 static rush_status read_array(mapping *file, rush_tensor **loaded) {
-    span whole = {(const char *)file->data, (const char *)file->data + file->size}, header_text;
+    span whole = {(const char *)file->data, (const char *)file->data + file->size}, header_text = {0};
     npy_header header = {0};
     rush_dtype dtype;
     bool big_endian;

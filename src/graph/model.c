@@ -29,6 +29,14 @@ rush_status read_load_options(const rush_load_options *given, plan_options *opti
     return RUSH_OK;
 }
 
+static void advise_on_tables(const graph *g) {
+    for (const graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
+        if (!is_op(node, "aten.embedding_bag.padding_idx")) continue;
+        rush_value table = constant_argument(node, 0);
+        if (table.kind == RUSH_KIND_TENSOR) storage_expect_lookups(table.tensor->storage);
+    }
+}
+
 static rush_status prepare(rush_model *model) {
     graph *g = &model->graph;
     model->caches = ARENA_NEW(&g->memory, model_caches, 1);
@@ -38,6 +46,7 @@ static rush_status prepare(rush_model *model) {
     remove_dead_code(g);
     TRY(fold_constants(g, model->options.threads));
     TRY(release_layouts(g));
+    advise_on_tables(g);
     return pack_weights(g, model->options.threads);
 }
 

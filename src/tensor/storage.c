@@ -140,3 +140,9 @@ void storage_evict(const storage *s) {
     const rush_memory *memory = &s->buffer->memory;
     if (memory->release == release_mapping) mapping_evict(memory->owner, memory->data, (size_t)s->bytes);
 }
+
+void storage_expect_lookups(const storage *s) {
+    const rush_memory *memory = &s->buffer->memory;
+    if (memory->release == release_mapping)
+        mapping_expect_lookups(memory->owner, memory->data, (size_t)s->bytes);
+}

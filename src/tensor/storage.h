@@ -36,7 +36,8 @@ RUSH_MUST_USE rush_status storage_expose(storage *s);
 /* Makes room for `bytes`, keeping the contents. Memory that someone else can see cannot grow. */
 RUSH_MUST_USE rush_status storage_grow(storage *s, int64_t bytes);
 
-/* Takes a mapped storage out of resident memory; does nothing to any other. */
+/* As mapping_evict and mapping_expect_lookups. They do nothing to a storage that is not mapped. */
 void storage_evict(const storage *s);
+void storage_expect_lookups(const storage *s);
 
 #endif
