@@ -112,6 +112,8 @@ static bool take_option(parser *state, int option, const char *word) {
     case 'i': parsed->inputs[parsed->input_count++] = optarg; return true;
     case 'o':
         if (parsed->output) return USAGE_ERROR("--output is given twice");
+        if (strrchr(optarg, '.') && strcmp(strrchr(optarg, '.'), ".npy") == 0)
+            return USAGE_ERROR("--output writes safetensors, not .npy; name the file OUT.safetensors");
         parsed->output = optarg;
         return true;
     case NO_FUSE: parsed->no_fuse = true; return true;

@@ -24,6 +24,9 @@ bool request_open(const options *given, request *call) {
     call->load_seconds = seconds_now() - start;
 
     if (!parse_report(rush_model_description(call->model), &call->description)) return false;
+    if (json_is_true(json_object_get(call->description, "training")))
+        say("warning: the model has dropout or batch norm in training mode; call model.eval() before "
+            "exporting");
     if (rush_model_is_stateful(call->model) && !succeeded(rush_state_create(call->model, &call->state)))
         return false;
 

@@ -10,6 +10,7 @@ typedef struct frame {
     const char *path, *code;
     int path_length, code_length;
     long line;
+    bool is_users;
 } frame;
 
 /* NULL unless that argument is a subgraph. */
@@ -31,7 +32,6 @@ static frame user_frame(const json_t *node) {
     static const char opening[] = "File \"";
     static const char closing[] = "\", line ";
     frame best = {0};
-    bool best_is_users = false;
     const char *cursor = stack_trace(node);
     while (cursor && (cursor = strstr(cursor, opening))) {
         frame f = {.path = cursor + strlen(opening)};
@@ -42,11 +42,21 @@ static frame user_frame(const json_t *node) {
         f.code = cursor + strcspn(cursor, "\n");
         f.code += strspn(f.code, "\n ");
         f.code_length = strncmp(f.code, opening, strlen(opening)) == 0 ? 0 : (int)strcspn(f.code, "\n");
-        bool is_users = !memmem(f.path, (size_t)f.path_length, "/torch/", strlen("/torch/"));
-        if (is_users || !best_is_users) best = f;
-        best_is_users |= is_users;
+        f.is_users = !memmem(f.path, (size_t)f.path_length, "/torch/", strlen("/torch/"));
+        if (f.is_users || !best.is_users) best = f;
     }
     return best;
+}
+
+/* A stock layer in an nn.Sequential has no line of the user's, so its place in the model is named too. The
+ * module stack is "key,path,class" for each level, joined by semicolons. */
+static const char *source_text(arena *memory, const json_t *node, const frame *f) {
+    const char *stack = text_at(json_object_get(node, "metadata"), "nn_module_stack");
+    const char *level = stack && !f->is_users ? strrchr(stack, ';') : NULL;
+    const char *module = level ? strchr(level, ',') : NULL;
+    if (!module) return arena_format(memory, "%.*s:%ld", f->path_length, f->path, f->line);
+    return arena_format(memory, "%.*s:%ld in module '%.*s'", f->path_length, f->path, f->line,
+                        (int)strcspn(module + 1, ","), module + 1);
 }
 
 static const char *operator_name(const json_t *node) {
@@ -90,10 +100,15 @@ static rush_status collect_problems(pt2_loader *loader, const json_t *nodes, jso
         TRY(find_operator(node, &op));
         if (op && !makes_data_dependent_size(loader, node)) continue;
         frame f = user_frame(node);
-        const char *reason = op ? " (with a size that depends on data)" : "";
+        const char *reason = op ? " (with a size that depends on data)"
+                             : strstr(operator_name(node), "set_grad_enabled")
+                                 ? " (move torch.no_grad out of forward)"
+                                 : "";
         arena *memory = &loader->archive.memory;
-        const char *line = f.path ? arena_format(memory, "%s%s at %.*s:%ld: %.*s", operator_name(node),
-                                                 reason, f.path_length, f.path, f.line, f.code_length, f.code)
+        const char *source = f.path ? source_text(memory, node, &f) : "";
+        if (!source) return RUSH_OUT_OF_MEMORY;
+        const char *line = f.path ? arena_format(memory, "%s%s at %s: %.*s", operator_name(node), reason,
+                                                 source, f.code_length, f.code)
                                   : arena_format(memory, "%s%s", operator_name(node), reason);
         if (!line || json_object_set_new_nocheck(problems, line, json_null()) != 0) return out_of_memory();
         for (size_t k = 0; k < json_array_size(json_object_get(node, "inputs")); k++)
@@ -166,7 +181,7 @@ static rush_status read_node(pt2_loader *loader, const json_t *entry) {
         text_at(entry, "name") ? text_at(entry, "name") : pt2_reference(json_array_get(outputs, 0));
     frame f = user_frame(entry);
     graph_node node = {.name = arena_format(memory, "%s", name ? name : "unnamed")};
-    if (f.path) node.source = arena_format(memory, "%.*s:%ld", f.path_length, f.path, f.line);
+    if (f.path) node.source = source_text(memory, entry, &f);
     if (!node.name || (f.path && !node.source)) return RUSH_OUT_OF_MEMORY;
     TRY(find_operator(entry, &node.op));
     node.exported_op = node.op;

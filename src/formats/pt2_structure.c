@@ -171,12 +171,15 @@ static int find_in_parameter(const graph *g, const char *name, const rush_value 
     return -1;
 }
 
-/* An argument that *rest took is the parameter rest_0, and one that **options took has its own name. */
+/* An argument that *rest took is the parameter rest_0, and one that **options took has its own name. A strict
+ * export names no parameters, and numbers the inputs in flat_args. */
 static int find_input(void *owner, const rush_value *path, size_t count) {
     graph *g = owner;
     if (count == 0 || path[0].kind != RUSH_KIND_STRING) return -1;
     int found = find_in_parameter(g, path[0].string, path + 1, count - 1);
     if (found >= 0 || count == 1) return found;
+    if (count == 2 && strcmp(path[0].string, "flat_args") == 0 && path[1].kind == RUSH_KIND_INT)
+        return (uint64_t)path[1].integer < g->input_count ? (int)path[1].integer : -1;
     const char *name = path[1].kind == RUSH_KIND_STRING
                            ? path[1].string
                            : arena_format(&g->memory, "%s_%" PRId64, path[0].string, path[1].integer);

@@ -24,7 +24,8 @@ static rush_status mismatch(const graph_input *input, const rush_value *given, c
 }
 
 rush_status check_input_types(const graph *g, const rush_value *inputs, size_t count) {
-    REQUIRE(count == g->input_count, "the model takes %zu inputs, but got %zu", g->input_count, count);
+    REQUIRE(count == g->input_count, "the model takes %zu input%s, but got %zu", g->input_count,
+            g->input_count == 1 ? "" : "s", count);
     for (size_t i = 0; i < count; i++) {
         const graph_input *input = &g->inputs[i];
         const rush_value *example = &input->example;

@@ -46,12 +46,26 @@ static bool describe_signature(const graph *g, json_t *report) {
     return complete;
 }
 
+/* Dropout calls its flag `train`, batch norm `training`, and attention has only a probability. */
+static bool is_in_training_mode(const graph *g) {
+    static const char *const flags[] = {"train", "training", "dropout_p"};
+    for (const graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
+        for (size_t i = 0; i < COUNT_OF(flags); i++) {
+            int index = schema_find_parameter(&node->op->schema, flags[i]);
+            rush_value flag = index < 0 ? rush_value_none() : constant_argument(node, index);
+            if (is_number(&flag) && number_as_float(&flag) != 0) return true;
+        }
+    }
+    return false;
+}
+
 rush_status describe_model(const rush_model *model, char **text) {
     const graph *g = &model->graph;
     const char *isa = NULL;
     TRY(rush_isa(&isa));
-    json_t *report = json_pack("{s[] s[] s[] s[] s[] s{} si ss}", "inputs", "outputs", "symbols", "guards",
-                               "state", "operators", "threads", model->options.threads, "isa", isa);
+    json_t *report = json_pack("{s[] s[] s[] s[] s[] s{} si ss sb}", "inputs", "outputs", "symbols", "guards",
+                               "state", "operators", "threads", model->options.threads, "isa", isa,
+                               "training", is_in_training_mode(g));
     bool complete = describe_signature(g, report) && json_object_update(report, g->description) == 0;
     for (size_t i = 0; i < g->value_count; i++) {
         if (g->values[i]->role == VALUE_STATE)

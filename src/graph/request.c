@@ -60,7 +60,8 @@ static rush_status locate_inputs(const graph *g, const plan *p, const rush_value
 
 static rush_status locate_state(const rush_model *model, rush_state *state, uintptr_t *bases) {
     REQUIRE(state || !rush_model_is_stateful(model),
-            "this model writes its buffers; pass a state from rush_state_create");
+            "this model writes its buffers; pass a state from rush_state_create, or if it should not, export "
+            "it after model.eval()");
     REQUIRE(!state || state->model == model, "the state belongs to another model");
     for (size_t i = 0; state && i < model->graph.state_count; i++) {
         void *data = NULL;
@@ -113,8 +114,8 @@ rush_status model_run_plan(const rush_model *model, const plan *p, rush_state *s
 rush_status rush_model_run(const rush_model *model, rush_state *state, const rush_value *inputs,
                            size_t input_count, rush_value *outputs, size_t output_count) {
     const graph *g = &model->graph;
-    REQUIRE(output_count == g->output_count, "the model gives %zu outputs, but there is room for %zu",
-            g->output_count, output_count);
+    REQUIRE(output_count == g->output_count, "the model gives %zu output%s, but there is room for %zu",
+            g->output_count, g->output_count == 1 ? "" : "s", output_count);
     arena scratch = {0};
     plan *p = NULL;
     rush_status status =

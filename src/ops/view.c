@@ -68,6 +68,23 @@ static rush_status flatten_meta(op_call *call) {
     return declare_reshaped(call, &sizes);
 }
 
+static rush_status unflatten_meta(op_call *call) {
+    const tensor *self = arg_tensor(call, 0);
+    int dim = 0;
+    shape parts;
+    TRY(arg_axis(call, 1, &dim));
+    TRY(arg_shape(call, 2, &parts));
+    REQUIRE(parts.rank > 0, "sizes must not be empty");
+    TRY(infer_sizes(&parts, self->sizes[dim]));
+    shape sizes = {self->rank - 1 + parts.rank};
+    TRY(check_rank(sizes.rank));
+    for (int d = 0; d < sizes.rank; d++)
+        sizes.sizes[d] = d < dim                ? self->sizes[d]
+                         : d < dim + parts.rank ? parts.sizes[d - dim]
+                                                : self->sizes[d + 1 - parts.rank];
+    return declare_reshaped(call, &sizes);
+}
+
 static rush_status declare_expanded(op_call *call, shape sizes) {
     const tensor *self = arg_tensor(call, 0);
     for (int d = sizes.rank - self->rank, own = 0; d >= 0 && own < self->rank; d++, own++) {
@@ -241,6 +258,7 @@ const op_row view_rows[] = {
      OP_LAYOUT_SENSITIVE},
     {"aten::flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)", flatten_meta,
      reshape_cpu, OP_LAYOUT_SENSITIVE},
+    {"aten::unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)", unflatten_meta},
     {"aten::expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)", expand_meta},
     {"aten::expand_as(Tensor(a) self, Tensor other) -> Tensor(a)", expand_as_meta},
     {"aten::alias(Tensor(a) self) -> Tensor(a)", alias_meta},

@@ -417,3 +417,14 @@ def test_plan_follows_the_input_and_no_fuse(tmp_path: Path, mlp: Path) -> None:
     assert outputs("--input", file)[-1] == "float32[9, 2]"
     assert len(outputs("--no-fuse")) == len(outputs()) + 2
     assert "float32[4, 2]" in rushlight("inspect", mlp, "--plan").stdout.partition("Plan: ")[2]
+
+
+def test_a_model_in_training_mode_gets_a_warning(tmp_path: Path) -> None:
+    model = export(tmp_path / "dropout.pt2", torch.nn.Dropout(), torch.ones(3))
+    assert "model.eval()" in rushlight("inspect", model).stderr
+
+
+def test_an_output_named_npy_is_refused(tmp_path: Path, bag_file: Path) -> None:
+    output = tmp_path / "out.npy"
+    assert "writes safetensors" in rushlight("run", BAGS, "-i", bag_file, "-o", output, status=2).stderr
+    assert not output.exists()

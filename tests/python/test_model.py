@@ -353,5 +353,40 @@ def test_an_unsupported_wrapper_is_listed_with_a_source_line(save):
         with torch.no_grad():
             return x + 1
 
-    with pytest.raises(rl.Error, match=r"wrap_with_set_grad_enabled at .*test_model\.py:\d+"):
+    with pytest.raises(rl.Error, match=r"out of forward\) at .*test_model\.py:\d+"):
         rl.load(save(forward, torch.randn(3)))
+
+
+def test_guards_of_a_strict_export_find_their_inputs(save):
+    class Net(nn.Module):
+        def forward(self, scale, parts, *, last):
+            total = parts["a"] + parts["b"]
+            return total * scale if last.shape[0] % 4 == 0 else total
+
+    def parts(n):
+        return {"b": torch.randn(n, 3), "a": torch.randn(n, 3)}
+
+    rows = {0: Dim("rows")}
+    dynamic = {"scale": None, "parts": {"a": rows, "b": rows}, "last": {0: Dim.AUTO}}
+    model = rl.load(save(Net(), 2, parts(5), kwargs={"last": torch.ones(8)}, dynamic=dynamic, strict=True))
+    assert_agrees(model, Net(), 2, parts(7), last=torch.ones(12))
+    with pytest.raises(rl.Error, match="input 'last'"):
+        model(2, parts(8), last=torch.ones(9))
+
+
+def test_an_unsupported_stock_layer_is_named_by_its_place(save):
+    net = nn.Sequential(nn.ReLU(), nn.Sequential(nn.Identity(), nn.Hardshrink()))
+    with pytest.raises(rl.Error, match=r"hardshrink.* in module '1\.1'"):
+        rl.load(save(net, torch.randn(3)))
+
+
+@pytest.mark.parametrize("layer", [nn.Dropout(), nn.BatchNorm1d(3)])
+@pytest.mark.parametrize("training", [False, True])
+def test_training_mode_is_reported(save, layer, training):
+    assert rl.load(save(layer.train(training), torch.randn(4, 3))).description["training"] is training
+
+
+def test_the_stock_transformer_layer_runs(save):
+    layer = nn.TransformerEncoderLayer(16, 4, 32, batch_first=True).eval()
+    x = torch.randn(2, 5, 16)
+    assert_agrees(rl.load(save(layer, x)), layer, x)
