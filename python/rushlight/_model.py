@@ -64,8 +64,7 @@ def load(
 ) -> Model:
     """Opens a .pt2 file. It stays mapped: replace it by renaming, never by writing into it.
 
-    `threads` is get_num_threads() by default. Without `fuse`, activations and residuals stay steps of
-    their own.
+    `threads` is get_num_threads() by default. Without `fuse`, no step is merged into another.
     """
     if threads is not None and threads < 1:
         raise Error(f"threads must be at least 1, or None for the default, but is {threads}")
