@@ -52,10 +52,7 @@ static rush_status prepare(rush_model *model) {
 
 rush_status model_create(graph *g, plan_options options, rush_model **model) {
     rush_model *created = malloc(sizeof *created);
-    if (!created) {
-        graph_free(g);
-        return out_of_memory();
-    }
+    if (!created) return out_of_memory();
     *created = (rush_model){*g, options};
     *g = (graph){0};
     rush_status status = prepare(created);

@@ -22,7 +22,7 @@ struct rush_model {
 /* `given` may be NULL, and may come from a program built against another release. */
 RUSH_MUST_USE rush_status read_load_options(const rush_load_options *given, plan_options *options);
 
-/* Runs the passes. Takes the graph's contents, even on failure. */
+/* Runs the passes. Moves the graph's contents out; the caller still calls graph_free. */
 RUSH_MUST_USE rush_status model_create(graph *g, plan_options options, rush_model **model);
 
 /* As rush_model_run, on a plan for these inputs. `outputs` and `seconds` may be NULL. */

@@ -35,7 +35,6 @@ typedef struct kernel {
 /* The kernels in typed/, built for one instruction set and one of float32, float64 and int64. Those that
  * make no sense for integers are absent from the int64 set. */
 typedef struct kernel_set {
-    int lanes;
     int tile_rows, panel_columns; /* the matmul's register tile */
     kernel pointwise, arange, cumsum, reduce, matmul, pack, depthwise, pool;
     kernel attention, softmax, layer_norm, embedding_bag;

@@ -1,7 +1,6 @@
 #include "kernels/typed/typed.h"
 
 const kernel_set VARIANT(kernels) = {
-    .lanes = LANES,
     .tile_rows = TILE_ROWS,
     .panel_columns = PANEL_COLUMNS,
     .pointwise = {"pointwise", VARIANT(pointwise)},
