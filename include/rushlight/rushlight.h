@@ -3,12 +3,13 @@
  * These rules hold for every function:
  * - Arguments are borrowed. Results belong to the caller, and are written only on success.
  * - A pointer may be NULL only where its function says so. Every destroy function accepts NULL.
- * - A call has finished its work when it returns.
+ * - A call has finished its work when it returns, except for work on a GPU (see cuda.h).
  * - A failure is a status and a message (rush_last_error). The library never aborts, exits or prints.
  */
 #ifndef RUSHLIGHT_RUSHLIGHT_H
 #define RUSHLIGHT_RUSHLIGHT_H
 
+#include <rushlight/cuda.h>
 #include <rushlight/model.h>
 #include <rushlight/operator.h>
 #include <rushlight/runtime.h>

@@ -23,6 +23,7 @@ typedef enum rush_status {
     RUSH_BAD_FILE = 4,         /* damaged, or not the kind of file expected */
     RUSH_IO_ERROR = 5,
     RUSH_OUT_OF_MEMORY = 6,
+    RUSH_DEVICE_ERROR = 7, /* no usable GPU or driver, or a fault on the device */
 } rush_status;
 
 /* Describes this thread's latest failure. Valid until the thread's next call into the library. */

@@ -36,7 +36,7 @@ RUSH_API size_t rush_dtype_size(rush_dtype dtype);
 typedef enum rush_device_type {
     RUSH_DEVICE_CPU = 0,
     RUSH_DEVICE_META = 1, /* sizes, strides and dtype, but no data */
-    RUSH_DEVICE_CUDA = 2, /* refused with RUSH_UNSUPPORTED by this release */
+    RUSH_DEVICE_CUDA = 2, /* see <rushlight/cuda.h> */
 } rush_device_type;
 
 /* All zeros is the CPU. */
@@ -85,7 +85,8 @@ RUSH_API int64_t rush_tensor_storage_offset(const rush_tensor *t);
 RUSH_API int64_t rush_tensor_numel(const rush_tensor *t);
 RUSH_API bool rush_tensor_is_contiguous(const rush_tensor *t);
 
-/* The first element, for reading; NULL on the meta device. Never copies. Valid until the next write. */
+/* The first element, for reading: an address on the tensor's device, and NULL on the meta device. Never
+ * copies. Valid until the next write. */
 RUSH_API const void *rush_tensor_const_data(const rush_tensor *t);
 
 /* The first element, for writing. Storage that is shared with a lazy clone, or read-only, is copied first.
@@ -96,7 +97,8 @@ RUSH_API RUSH_MUST_USE rush_status rush_tensor_mutable_data(rush_tensor *t, void
  * (wrapped, imported or exported) is copied at once. */
 RUSH_API RUSH_MUST_USE rush_status rush_tensor_lazy_clone(const rush_tensor *original, rush_tensor **clone);
 
-/* DLPack 1.x. Include <dlpack/dlpack.h> for the struct's fields. */
+/* DLPack 1.x. Include <dlpack/dlpack.h> for the struct's fields. These two calls do not order streams: for
+ * a CUDA tensor, call rush_cuda_stream_wait so that the consumer's stream follows the producer's. */
 struct DLManagedTensorVersioned;
 
 /* Takes ownership of `managed` on success, with no copy. */
