@@ -4,6 +4,7 @@
 #define RUSH_KERNELS_KERNEL_H
 
 #include "kernels/loop_nest.h"
+#include "kernels/pointwise_functions.h"
 
 #define MAX_KERNEL_INPUTS 4
 #define MAX_KERNEL_OUTPUTS 2
@@ -38,6 +39,15 @@ typedef struct kernel_set {
     int tile_rows, panel_columns; /* the matmul's register tile */
     kernel pointwise, arange, cumsum, reduce, matmul, pack, depthwise, pool;
     kernel attention, softmax, layer_norm, embedding_bag;
+
+    /* On contiguous numbers of the set's type. The function is defined for that type, and `out` may be one of
+     * its operands. An integer zero divisor gives some number, and is the caller's to refuse. */
+    void (*apply)(pointwise_function function, void *out, const void *const *in, int64_t count);
+    /* Convert between a strided block of any dtype and a dense block of numbers. */
+    void (*load_block)(void *to, const void *from, rush_dtype dtype, steps layout, int64_t rows,
+                       int64_t columns);
+    void (*store_block)(void *to, rush_dtype dtype, steps layout, const void *from, int64_t rows,
+                        int64_t columns);
 } kernel_set;
 
 /* For the type that `dtype` is computed in. The caller has seen isa_chosen succeed. */

@@ -3,17 +3,21 @@
 #define RUSH_KERNELS_POINTWISE_H
 
 #include "kernels/kernel.h"
-#include "kernels/pointwise_functions.h"
 
 #define MAX_POINTWISE_INPUTS 3
 /* Operands that need converting or gathering pass through buffers of this many elements. */
 #define POINTWISE_BLOCK 1024
 
-#define AS_ENUMERATOR(name, operands, expression) FN_##name,
-typedef enum pointwise_function { POINTWISE_FUNCTIONS(AS_ENUMERATOR) FN_COUNT } pointwise_function;
-#undef AS_ENUMERATOR
-
 const char *pointwise_name(pointwise_function function);
+int pointwise_operand_count(pointwise_function function);
+/* False for a float function of integers or bools, and for an integer function of floats. */
+bool pointwise_is_defined(pointwise_function function, rush_dtype dtype);
+
+/* These refuse an integer zero as their second operand. */
+static inline bool pointwise_divides(pointwise_function function) {
+    return function == FN_div_floor || function == FN_div_trunc || function == FN_remainder ||
+           function == FN_fmod;
+}
 
 typedef struct pointwise_operand {
     rush_dtype dtype;

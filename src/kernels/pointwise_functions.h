@@ -1,5 +1,5 @@
 /* The maths of each pointwise function, written once: X(name, operands, expression). The operands are the
- * vectors a, b and c, and typed/vector_math.h has the functions that the expressions call. */
+ * vectors a, b and c. typed/vector_math.h and typed/vector_library.h have the functions that they call. */
 #ifndef RUSH_KERNELS_POINTWISE_FUNCTIONS_H
 #define RUSH_KERNELS_POINTWISE_FUNCTIONS_H
 
@@ -12,11 +12,17 @@
     X(square, 1, a * a)                                    \
     X(cube, 1, a * a * a)                                  \
     X(logical_not, 1, v_truth(a == 0))                     \
+    X(floor, 1, v_floor(a))                                \
+    X(ceil, 1, v_ceil(a))                                  \
+    X(round, 1, v_round(a))                                \
+    X(trunc, 1, v_trunc(a))                                \
     X(add, 2, a + b)                                       \
     X(sub, 2, a - b)                                       \
     X(mul, 2, a * b)                                       \
     X(div_trunc, 2, v_div_trunc(a, b))                     \
     X(div_floor, 2, v_div_floor(a, b))                     \
+    X(remainder, 2, v_remainder(a, b))                     \
+    X(fmod, 2, v_fmod(a, b))                               \
     X(pow, 2, v_pow(a, b))                                 \
     X(maximum, 2, v_maximum(a, b))                         \
     X(minimum, 2, v_minimum(a, b))                         \
@@ -33,28 +39,46 @@
 
 #define FLOAT_FUNCTIONS(X)                                 \
     X(exp, 1, v_exp(a))                                    \
+    X(exp2, 1, v_exp2(a))                                  \
+    X(expm1, 1, v_expm1(a))                                \
     X(log, 1, v_log(a))                                    \
+    X(log2, 1, v_log2(a))                                  \
+    X(log10, 1, v_log10(a))                                \
     X(log1p, 1, v_log1p(a))                                \
     X(sqrt, 1, v_sqrt(a))                                  \
     X(rsqrt, 1, 1 / v_sqrt(a))                             \
     X(reciprocal, 1, 1 / a)                                \
     X(sin, 1, v_sin(a))                                    \
     X(cos, 1, v_cos(a))                                    \
+    X(tan, 1, v_tan(a))                                    \
+    X(asin, 1, v_asin(a))                                  \
+    X(acos, 1, v_acos(a))                                  \
+    X(atan, 1, v_atan(a))                                  \
+    X(sinh, 1, v_sinh(a))                                  \
+    X(cosh, 1, v_cosh(a))                                  \
     X(tanh, 1, v_tanh(a))                                  \
     X(erf, 1, v_erf(a))                                    \
+    X(erfc, 1, v_erfc(a))                                  \
     X(sigmoid, 1, 1 / (1 + v_exp(-a)))                     \
     X(silu, 1, a / (1 + v_exp(-a)))                        \
     X(gelu, 1, a * v_normal_cdf(a))                        \
     X(gelu_tanh, 1, a * v_normal_cdf_by_tanh(a))           \
+    X(atan2, 2, v_atan2(a, b))                             \
     X(div, 2, a / b)
 
 #define INTEGER_FUNCTIONS(X)                               \
     X(bitwise_not, 1, ~a)                                  \
     X(bitwise_and, 2, a & b)                               \
     X(bitwise_or, 2, a | b)                                \
+    X(shift_left, 2, v_shift_left(a, b))                   \
+    X(shift_right, 2, v_shift_right(a, b))                 \
     X(bitwise_xor, 2, a ^ b)
 /* clang-format on */
 
 #define POINTWISE_FUNCTIONS(X) COMMON_FUNCTIONS(X) FLOAT_FUNCTIONS(X) INTEGER_FUNCTIONS(X)
+
+#define AS_ENUMERATOR(name, operands, expression) FN_##name,
+typedef enum pointwise_function { POINTWISE_FUNCTIONS(AS_ENUMERATOR) FN_COUNT } pointwise_function;
+#undef AS_ENUMERATOR
 
 #endif

@@ -61,8 +61,9 @@ ALWAYS_INLINE void store_row(void *restrict to, rush_dtype type, int64_t step, c
     switch (type) { CONVERSIONS(STORE_CASE) }
 }
 
-void VARIANT(load_block)(number *to, const void *from, rush_dtype dtype, steps layout, int64_t rows,
+void VARIANT(load_block)(void *numbers, const void *from, rush_dtype dtype, steps layout, int64_t rows,
                          int64_t columns) {
+    number *to = numbers;
     if (dtype == NUMBER_DTYPE && layout.column != 0) {
         copy_block(sizeof(number), to, (steps){columns, 1}, from, layout, rows, columns);
         return;
@@ -81,8 +82,9 @@ void VARIANT(load_block)(number *to, const void *from, rush_dtype dtype, steps l
     }
 }
 
-void VARIANT(store_block)(void *to, rush_dtype dtype, steps layout, const number *from, int64_t rows,
+void VARIANT(store_block)(void *to, rush_dtype dtype, steps layout, const void *numbers, int64_t rows,
                           int64_t columns) {
+    const number *from = numbers;
     for (int64_t r = 0; r < rows; r++, from += columns) {
         char *row = (char *)to + r * layout.row * dtype_size(dtype);
         if (layout.column == 1)

@@ -11,6 +11,9 @@ const kernel_set VARIANT(kernels) = {
     .pack = {"pack", VARIANT(pack)},
     .depthwise = {"depthwise", VARIANT(depthwise)},
     .pool = {"pool", VARIANT(pool)},
+    .apply = VARIANT(apply),
+    .load_block = VARIANT(load_block),
+    .store_block = VARIANT(store_block),
 #ifndef TYPE_I64
     .attention = {"attention", VARIANT(attention)},
     .softmax = {"softmax", VARIANT(softmax)},

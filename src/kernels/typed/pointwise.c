@@ -38,6 +38,11 @@ ALWAYS_INLINE void map(vec (*function)(vec, vec, vec), int operands, number *out
 AVAILABLE_FUNCTIONS(DEFINE_LOOP)
 static contiguous_loop *const loops[FN_COUNT] = {AVAILABLE_FUNCTIONS(LIST_LOOP)};
 
+void VARIANT(apply)(pointwise_function function, void *out, const void *const *in, int64_t count) {
+    int operands = pointwise_operand_count(function);
+    loops[function](out, (const number *[]){in[0], in[operands > 1], in[operands - 1]}, count);
+}
+
 void VARIANT(activate)(pointwise_function function, number *values, int64_t count) {
     loops[function](values, (const number *[]){values}, count);
 }
@@ -80,7 +85,7 @@ static const number *fetch(const pointwise_parameters *p, const kernel_io *io, c
 }
 
 static bool divides_by_zero(pointwise_function function, const number *divisors, int64_t count) {
-    if (NUMBER_DTYPE != RUSH_INT64 || (function != FN_div_floor && function != FN_div_trunc)) return false;
+    if (NUMBER_DTYPE != RUSH_INT64 || !pointwise_divides(function)) return false;
     int64_t zeros = 0;
     for (int64_t i = 0; i < count; i++)
         zeros += divisors[i] == 0;

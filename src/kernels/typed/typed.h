@@ -5,7 +5,7 @@
 #include "base/thread_pool.h"
 #include "kernels/matmul.h"
 #include "kernels/reduction.h"
-#include "kernels/typed/vector_math.h"
+#include "kernels/typed/vector_library.h"
 
 #include <stdalign.h>
 
@@ -13,10 +13,10 @@ kernel_function VARIANT(pointwise), VARIANT(arange), VARIANT(cumsum), VARIANT(re
     VARIANT(pack), VARIANT(depthwise), VARIANT(pool), VARIANT(attention), VARIANT(softmax),
     VARIANT(layer_norm), VARIANT(embedding_bag);
 
-/* Convert between a strided block of any dtype and a dense block of numbers. */
-void VARIANT(load_block)(number *to, const void *from, rush_dtype dtype, steps layout, int64_t rows,
+void VARIANT(apply)(pointwise_function function, void *out, const void *const *in, int64_t count);
+void VARIANT(load_block)(void *to, const void *from, rush_dtype dtype, steps layout, int64_t rows,
                          int64_t columns);
-void VARIANT(store_block)(void *to, rush_dtype dtype, steps layout, const number *from, int64_t rows,
+void VARIANT(store_block)(void *to, rush_dtype dtype, steps layout, const void *from, int64_t rows,
                           int64_t columns);
 
 /* Applies a function of one operand to contiguous numbers, in place. */

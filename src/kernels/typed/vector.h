@@ -1,5 +1,6 @@
 /* The vector type that every file in this folder is written over. The build compiles each file once for
- * each KERNEL_ISA and KERNEL_TYPE; all that differs between instruction sets is in this header. */
+ * each KERNEL_ISA and KERNEL_TYPE; all that differs between instruction sets is in this header.
+ * Generated C holds this text and vector_math.h's too, over te/prelude/standard.h in place of any include. */
 #ifndef RUSH_KERNELS_TYPED_VECTOR_H
 #define RUSH_KERNELS_TYPED_VECTOR_H
 
@@ -24,9 +25,15 @@ typedef double number;
 typedef int64_t lane_int;
 #define NUMBER_DTYPE RUSH_FLOAT64
 #define BY_WIDTH(single, wide) wide
+#elif defined(TYPE_I32) /* only in generated C */
+typedef int32_t number;
+typedef int32_t lane_int;
+#define INTEGER_LANES
+#define BY_WIDTH(single, wide) single
 #else
 typedef int64_t number;
 typedef int64_t lane_int;
+#define INTEGER_LANES
 #define NUMBER_DTYPE RUSH_INT64
 #define BY_WIDTH(single, wide) wide
 #endif
@@ -67,7 +74,7 @@ typedef number unaligned_vec __attribute__((vector_size(VECTOR_BYTES), aligned(s
 typedef lane_int ivec __attribute__((vector_size(VECTOR_BYTES)));
 
 /* X86(op) is the intrinsic for this width and type; SLEEF(name, ulp) is SLEEF's function. */
-#if defined(TYPE_I64)
+#if defined(INTEGER_LANES)
 #elif defined(TARGET_AVX512) && defined(__AVX512F__)
 #include <immintrin.h>
 #define X86(op) PASTE(_mm512_, op, BY_WIDTH(_ps, _pd))
@@ -178,7 +185,7 @@ ALWAYS_INLINE vec v_min(vec a, vec b) {
 #endif
 }
 
-#ifndef TYPE_I64
+#ifndef INTEGER_LANES
 ALWAYS_INLINE vec v_sqrt(vec a) {
 #if defined(X86)
     return X86(sqrt)(a);

@@ -1,5 +1,5 @@
 /* Maths on vectors. The hot float32 functions are our own polynomials, fitted for the least maximum error;
- * the rest are SLEEF's, or libm's in the portable build. */
+ * what needs a library is in vector_library.h. */
 #ifndef RUSH_KERNELS_TYPED_VECTOR_MATH_H
 #define RUSH_KERNELS_TYPED_VECTOR_MATH_H
 
@@ -36,13 +36,28 @@ ALWAYS_INLINE number v_sum_lanes(vec a) {
     return a[0];
 }
 
-#ifdef TYPE_I64
+#ifdef INTEGER_LANES
 
 ALWAYS_INLINE vec v_abs(vec a) {
     return v_max(a, -a);
 }
 
-typedef double double_vec __attribute__((vector_size(VECTOR_BYTES)));
+#define v_floor(a) (a)
+#define v_ceil(a) (a)
+#define v_round(a) (a)
+#define v_trunc(a) (a)
+
+#define LAST_BIT BY_WIDTH(31, 63)
+
+/* A count that is negative or too large shifts every bit out. */
+
+ALWAYS_INLINE vec v_shift_left(vec a, vec b) {
+    return (a << (b & LAST_BIT)) & ((b & ~LAST_BIT) == 0);
+}
+
+ALWAYS_INLINE vec v_shift_right(vec a, vec b) {
+    return a >> ((b | ((b & ~LAST_BIT) != 0)) & LAST_BIT);
+}
 
 ALWAYS_INLINE bool v_all_zero(vec a) {
     number any = 0;
@@ -51,6 +66,10 @@ ALWAYS_INLINE bool v_all_zero(vec a) {
         any |= a[i];
     return any == 0;
 }
+
+#ifdef TYPE_I64
+
+typedef double double_vec __attribute__((vector_size(VECTOR_BYTES)));
 
 /* No vector unit divides integers, but for 32-bit values a double's quotient is exact once floored. Adding
  * 1.5 * 2^52 converts between the two types. The kernel has refused zero divisors; only spare lanes have
@@ -74,6 +93,16 @@ ALWAYS_INLINE vec v_div_trunc(vec a, vec b) {
     return floored - (vec)((floored < 0) & (floored * b != a));
 }
 
+ALWAYS_INLINE vec v_remainder(vec a, vec b) {
+    return a - v_div_floor(a, b) * b;
+}
+
+ALWAYS_INLINE vec v_fmod(vec a, vec b) {
+    return a - v_div_trunc(a, b) * b;
+}
+
+#endif
+
 ALWAYS_INLINE vec v_pow(vec a, vec b) {
     vec power = splat(1);
     /* A negative power is 0 unless the base is 1 or -1, where only its parity matters. */
@@ -84,33 +113,6 @@ ALWAYS_INLINE vec v_pow(vec a, vec b) {
 }
 
 #else
-
-#ifdef SLEEF
-#include <sleef.h>
-#define LIBRARY_UNARY(wrapper, name)   \
-    static inline vec wrapper(vec a) { \
-        return SLEEF(name, u10)(a);    \
-    }
-static inline vec v_pow(vec a, vec b) {
-    /* SLEEF rounds the largest double, to the power 1, up to infinity. */
-    return v_select(b == 1, a, SLEEF(pow, u10)(a, b));
-}
-#else
-#define LIBRARY_UNARY(wrapper, name)              \
-    static inline vec wrapper(vec a) {            \
-        for (int i = 0; i < LANES; i++)           \
-            a[i] = BY_WIDTH(name##f, name)(a[i]); \
-        return a;                                 \
-    }
-static inline vec v_pow(vec a, vec b) {
-    for (int i = 0; i < LANES; i++)
-        a[i] = BY_WIDTH(powf, pow)(a[i], b[i]);
-    return a;
-}
-#endif
-
-LIBRARY_UNARY(v_sin, sin)
-LIBRARY_UNARY(v_cos, cos)
 
 #define SIGN_BITS ((ivec)splat((number)-0.0))
 
@@ -125,6 +127,12 @@ ALWAYS_INLINE vec v_copysign(vec magnitude, vec sign) {
 /* From here up, every number is an integer. */
 #define NO_FRACTION BY_WIDTH(0x1p23F, 0x1p52)
 
+/* Halves go to the even neighbour. */
+ALWAYS_INLINE vec v_round(vec a) {
+    vec size = v_abs(a);
+    return v_select(size < NO_FRACTION, v_copysign((size + NO_FRACTION) - NO_FRACTION, a), a);
+}
+
 ALWAYS_INLINE vec v_trunc(vec a) {
     vec size = v_abs(a);
     vec nearest = (size + NO_FRACTION) - NO_FRACTION;
@@ -136,52 +144,17 @@ ALWAYS_INLINE vec v_floor(vec a) {
     return whole - v_truth(whole > a);
 }
 
+ALWAYS_INLINE vec v_ceil(vec a) {
+    return -v_floor(-a);
+}
+
 ALWAYS_INLINE vec v_div_trunc(vec a, vec b) {
     return v_trunc(a / b);
 }
 
-/* Python's //, which starts from the exact remainder: 1.0 // 0.1 is 9, though 1.0 / 0.1 rounds to 10. */
-static inline number exact_div_floor(number a, number b) {
-    if (b == 0) return a / b;
-    number remainder = BY_WIDTH(fmodf, fmod)(a, b);
-    number quotient = (a - remainder) / b - (number)(remainder != 0 && (b < 0) != (remainder < 0));
-    if (quotient == 0) return BY_WIDTH(copysignf, copysign)(0, a / b);
-    number floored = BY_WIDTH(floorf, floor)(quotient);
-    return floored + (number)(quotient - floored > (number)0.5);
-}
-
-/* Rounding a quotient can cross an integer only by landing on it, so any other floors to the right answer. */
-ALWAYS_INLINE vec v_div_floor(vec a, vec b) {
-    vec quotient = a / b;
-    vec floored = v_floor(quotient);
-    ivec certain = (floored < quotient) & (v_abs(quotient) < NO_FRACTION / 8);
-    for (int i = 0; i < LANES; i++) {
-        if (!certain[i]) floored[i] = exact_div_floor(a[i], b[i]);
-    }
-    return floored;
-}
-
 #ifdef TYPE_F64
 
-LIBRARY_UNARY(v_exp, exp)
-LIBRARY_UNARY(v_exp_nonpositive, exp)
-LIBRARY_UNARY(v_log, log)
-LIBRARY_UNARY(library_log1p, log1p)
-LIBRARY_UNARY(v_tanh, tanh)
-LIBRARY_UNARY(v_erf, erf)
-
-/* SLEEF's overflows above 1e307. */
-static inline vec v_log1p(vec a) {
-    vec logarithm = library_log1p(a);
-    for (int i = 0; i < LANES; i++) {
-        if (a[i] > 1e307) logarithm[i] = log(a[i]);
-    }
-    return logarithm;
-}
-
-static inline vec v_normal_cdf(vec a) {
-    return 0.5 * (1 + v_erf(a * M_SQRT1_2));
-}
+static inline vec v_exp(vec a);
 
 #else
 
