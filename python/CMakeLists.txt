@@ -2,7 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
 # One binary for every Python from 3.10. Python_add_library gains USE_SABI only in CMake 3.26.
 Python_add_library(rushlight_python MODULE
-  native/dlpack.c native/errors.c native/frame.c native/guard.c native/model.c native/module.c
+  native/cuda.c native/dlpack.c native/errors.c native/frame.c native/guard.c native/model.c native/module.c
   native/operator.c native/tensor_object.c native/tolist.c)
 set(package ${PROJECT_BINARY_DIR}/python/rushlight)
 set_target_properties(rushlight_python PROPERTIES

@@ -1,19 +1,23 @@
 #include "dlpack.h"
 
 #include "tensor/dlpack_abi.h"
+#include "tensor_object.h"
 
 #include <stdlib.h>
 
 static const char VERSIONED[] = "dltensor_versioned", USED_VERSIONED[] = "used_dltensor_versioned";
 static const char LEGACY[] = "dltensor", USED_LEGACY[] = "used_dltensor";
 
-/* The start of DLPack's table of C functions. Through it PyTorch exports a tensor about ten times as fast
+/* DLPack's table of C functions. Through it PyTorch exports a tensor about ten times as fast
  * as through __dlpack__. */
 typedef struct exchange_api {
     uint32_t major, minor;
     const struct exchange_api *previous;
     void (*allocate)(void);
     int (*export_object)(void *object, dlpack_managed **managed);
+    void (*import_object)(void);
+    void (*describe_object)(void);
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } exchange_api;
 
 typedef struct producer_traits {
@@ -22,14 +26,16 @@ typedef struct producer_traits {
     bool produces, is_torch;
 } producer_traits;
 
-static struct { PyObject *dlpack, *is_neg, *no_arguments, *version_keywords; } constants;
+static struct { PyObject *dlpack, *dlpack_device, *is_neg, *no_arguments, *version_keywords; } constants;
 
 bool dlpack_initialize(void) {
     constants.dlpack = PyUnicode_InternFromString("__dlpack__");
+    constants.dlpack_device = PyUnicode_InternFromString("__dlpack_device__");
     constants.is_neg = PyUnicode_InternFromString("is_neg");
     constants.no_arguments = PyTuple_New(0);
     constants.version_keywords = Py_BuildValue("{s(ii)}", "max_version", DLPACK_MAJOR, DLPACK_MINOR);
-    return constants.dlpack && constants.is_neg && constants.no_arguments && constants.version_keywords;
+    return constants.dlpack && constants.dlpack_device && constants.is_neg && constants.no_arguments &&
+           constants.version_keywords;
 }
 
 static const exchange_api *find_exchange_api(PyObject *type) {
@@ -118,21 +124,71 @@ bool dlpack_import_capsule(PyObject *capsule, imported_tensor *imported) {
     return fail("expected a DLPack capsule that has not been used, found %R", capsule);
 }
 
+/* DLPack's C functions do not order streams, but they name the producer's. */
+static bool follow_producer(const exchange_api *api, imported_tensor *imported) {
+    rush_device device = rush_tensor_device(imported->handle);
+    if (device.type != RUSH_DEVICE_CUDA) return true;
+    void *stream = NULL;
+    if (api->current_stream(DLPACK_CUDA, device.index, &stream) != 0) return false;
+    imported->names_stream = true;
+    imported->stream = stream;
+    return succeeded(rush_cuda_stream_wait(device.index, rush_cuda_current_stream(device.index), stream));
+}
+
+void dlpack_hand_back(const imported_tensor *imported) {
+    if (!imported->names_stream) return;
+    int device = rush_tensor_device(imported->handle).index;
+    /* A device that fails here fails the producer's next call too. */
+    rush_status unreported =
+        rush_cuda_stream_wait(device, imported->stream, rush_cuda_current_stream(device));
+    (void)unreported;
+}
+
 static bool import_through_api(PyObject *producer, const exchange_api *api, imported_tensor *imported) {
     dlpack_managed *managed = NULL;
     if (api->export_object(producer, &managed) != 0) return false;
-    if (import_managed(managed, imported)) return true;
-    delete_managed(managed);
+    if (!import_managed(managed, imported)) {
+        delete_managed(managed);
+        return false;
+    }
+    if (follow_producer(api, imported)) return true;
+    destroy_handle(imported->handle);
+    *imported = (imported_tensor){0};
     return false;
+}
+
+/* The number of the producer's GPU, or -1. If it cannot say, __dlpack__ gives the reason. */
+static int gpu_of(PyObject *producer) {
+    PyObject *device = PyObject_CallMethodObjArgs(producer, constants.dlpack_device, NULL);
+    int type = DLPACK_CPU, index = -1;
+    if (!device || !PyArg_ParseTuple(device, "ii", &type, &index)) PyErr_Clear();
+    Py_XDECREF(device);
+    return type == DLPACK_CUDA || type == DLPACK_CUDA_MANAGED ? index : -1;
+}
+
+/* The keywords for __dlpack__, which calls the default stream 1. */
+static PyObject *keywords_for(int gpu, bool versioned) {
+    if (gpu < 0) return versioned ? Py_NewRef(constants.version_keywords) : PyDict_New();
+    unsigned long long handle = (uintptr_t)rush_cuda_current_stream(gpu);
+    return Py_BuildValue(versioned ? "{sKs(ii)}" : "{sK}", "stream", handle ? handle : 1, "max_version",
+                         DLPACK_MAJOR, DLPACK_MINOR);
+}
+
+static PyObject *ask_for_capsule(PyObject *method, int gpu, bool versioned) {
+    PyObject *keywords = keywords_for(gpu, versioned);
+    PyObject *capsule = keywords ? PyObject_Call(method, constants.no_arguments, keywords) : NULL;
+    Py_XDECREF(keywords);
+    return capsule;
 }
 
 static bool import_through_method(PyObject *producer, imported_tensor *imported) {
     PyObject *method = PyObject_GetAttr(producer, constants.dlpack);
     if (!method) return false;
-    PyObject *capsule = PyObject_Call(method, constants.no_arguments, constants.version_keywords);
+    int gpu = gpu_of(producer);
+    PyObject *capsule = ask_for_capsule(method, gpu, true);
     if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) { /* a producer from before DLPack 1.0 */
         PyErr_Clear();
-        capsule = PyObject_CallNoArgs(method);
+        capsule = ask_for_capsule(method, gpu, false);
     }
     Py_DECREF(method);
     if (!capsule) return false;

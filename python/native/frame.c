@@ -38,11 +38,11 @@ static bool add_own_tensor(frame *f, size_t argument, PyObject *object, rush_val
 
 static bool add_foreign_tensor(frame *f, size_t argument, PyObject *object, rush_value *value) {
     operand *held = hold(f, argument, object, (claim){0});
-    imported_tensor imported;
+    imported_tensor imported = {0};
     if (!held || !dlpack_import(object, &imported)) return false;
     held->handle = imported.handle;
     held->foreign = true;
-    held->read_only = imported.read_only;
+    held->imported = imported;
     held->data = rush_tensor_const_data(imported.handle);
     *value = rush_value_tensor(imported.handle);
     return true;
@@ -220,6 +220,7 @@ void frame_clear(frame *f) {
     if (f->claimed) claims_release(f->claims, f->count);
     for (size_t i = 0; i < f->count; i++) {
         operand *o = &f->operands[i];
+        dlpack_hand_back(&o->imported);
         if (o->foreign) destroy_handle(o->handle);
         PyMem_Free(o->items);
         Py_DECREF(o->object);

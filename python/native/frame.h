@@ -3,17 +3,18 @@
 #ifndef RUSH_PYTHON_FRAME_H
 #define RUSH_PYTHON_FRAME_H
 
+#include "dlpack.h"
 #include "guard.h"
 
 /* Something that a converted argument points into. */
 typedef struct operand {
     PyObject *object;
-    rush_value *items;   /* of a list */
-    rush_tensor *handle; /* of a tensor */
-    bool foreign;        /* the handle is the frame's own import of another library's tensor */
-    bool read_only;      /* see imported_tensor */
-    const void *data;    /* where a foreign tensor's memory was before the call */
-    size_t argument;     /* which argument it is, or is inside */
+    rush_value *items;        /* of a list */
+    rush_tensor *handle;      /* of a tensor */
+    bool foreign;             /* the handle is the frame's own import of another library's tensor */
+    imported_tensor imported; /* if so */
+    const void *data;         /* where a foreign tensor's memory was before the call */
+    size_t argument;          /* which argument it is, or is inside */
 } operand;
 
 typedef struct frame {

@@ -154,7 +154,7 @@ static bool check_foreign_size(const call *c, size_t index, const operand *o) {
 
 static bool check_foreign_destinations(const call *c) {
     for (size_t i = 0; i < c->frame.count; i++)
-        if (c->frame.claims[i].writes && c->frame.operands[i].read_only)
+        if (c->frame.claims[i].writes && c->frame.operands[i].imported.read_only)
             return fail_read_only(c, &c->frame.operands[i]);
     for (size_t i = 0; i < rush_op_result_count(c->op); i++) {
         const operand *o = destination(c, i);

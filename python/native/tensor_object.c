@@ -170,7 +170,7 @@ static PyGetSetDef properties[] = {
     {"shape", get_shape, NULL, "The sizes, as a tuple."},
     {"dtype", get_dtype, NULL, "The type of the elements."},
     {"ndim", get_ndim, NULL, "The number of dimensions."},
-    {"device", get_device, NULL, "Where the data is: 'cpu', or 'meta' if there is none."},
+    {"device", get_device, NULL, "Where the data is: 'cpu', 'cuda:N', or 'meta' if there is none."},
     {NULL},
 };
 
@@ -180,7 +180,7 @@ static PyMethodDef methods[] = {
     {"storage_offset", storage_offset, METH_NOARGS, "The elements in the storage before the first."},
     {"numel", numel, METH_NOARGS, "The number of elements."},
     {"is_contiguous", is_contiguous, METH_NOARGS, "Whether the elements are dense and in row-major order."},
-    {"tolist", tensor_tolist, METH_NOARGS, "The elements as nested lists; a number if ndim is 0."},
+    {"_tolist", tensor_tolist, METH_NOARGS, NULL},
     {"lazy_clone", lazy_clone, METH_NOARGS, "A copy that shares memory until either side is written."},
     {"const_data_ptr", const_data_ptr, METH_NOARGS, "The first element's address, for reading."},
     {"mutable_data_ptr", mutable_data_ptr, METH_NOARGS,

@@ -1,6 +1,6 @@
 """Runs torch.export models and ATen's operators, with neither PyTorch nor NumPy."""
 
-from rushlight import _native, ops
+from rushlight import _native, cuda, ops
 from rushlight._enums import dtype, layout, memory_format
 from rushlight._errors import Error
 from rushlight._model import Model, load
@@ -40,6 +40,7 @@ __all__ = [
     "channels_last",
     "channels_last_3d",
     "contiguous_format",
+    "cuda",
     "dtype",
     "float16",
     "float32",

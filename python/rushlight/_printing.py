@@ -40,4 +40,6 @@ def format_tensor(tensor: Tensor) -> str:
         fields = [_format_elements(tensor, len(_PREFIX), abridge=abridge)]
         if abridge:
             fields.append(f"shape={tensor.shape}")
+    if tensor.device.startswith("cuda"):
+        fields.append(f"device={tensor.device!r}")
     return f"{_PREFIX}{', '.join(fields)}, dtype={tensor.dtype.name})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast, final, overload
 
-from rushlight import _enums, _native
+from rushlight import _enums, _native, cuda
 from rushlight._errors import Error, ExportError
 from rushlight._printing import format_tensor
 from rushlight.ops import aten
@@ -14,6 +14,24 @@ if TYPE_CHECKING:
     import numpy.typing as npt
 
 _DLPACK_CPU = (1, 0)
+_DLPACK_CUDA_TYPE = 2
+_NO_STREAM = -1
+
+
+def _check_stream(stream: object, *, on_gpu: bool) -> int | None:
+    """The handle of the consumer's stream, by DLPack's rules; None if there is nothing to order."""
+    if stream == _NO_STREAM or (stream is None and not on_gpu):
+        return None
+    if not on_gpu:
+        raise ExportError(f"a tensor on the CPU takes no stream, but got {stream!r}")
+    if stream is None:
+        return 0
+    if not isinstance(stream, int) or isinstance(stream, bool) or not 0 < stream < 2**64:
+        raise ExportError(
+            f"stream must be None or 1 (the legacy default stream), 2 (the per-thread one), "
+            f"-1 (no ordering) or a stream's handle, but is {stream!r}"
+        )
+    return stream
 
 
 @final
@@ -47,12 +65,18 @@ class Tensor(_native.TensorBase):
         """Converts as `to(dtype)`, `to(device)` or `to(device, dtype)`. Gives `self` if nothing changes."""
         if isinstance(device, _enums.dtype) and dtype is None:
             device, dtype = None, device
+        if device == "cuda":
+            device = "cuda:0"
         if device in (None, self.device) and dtype in (None, self.dtype) and not copy and not memory_format:
             return self
         converted = aten.to.dtype_layout(
             self, dtype=dtype, device=device, copy=copy, memory_format=memory_format
         )
         return cast("Tensor", converted)
+
+    def tolist(self) -> Any:
+        """The elements as nested lists; a number if ndim is 0. On a GPU, this waits for the current stream."""
+        return (self.to("cpu") if self.device.startswith("cuda") else self)._tolist()
 
     def item(self) -> bool | int | float:
         """The only element, as a Python number."""
@@ -69,6 +93,8 @@ class Tensor(_native.TensorBase):
 
         if self.dtype is _enums.dtype.bfloat16:
             raise Error("NumPy has no bfloat16; call .to(rushlight.float32) first")
+        if self.device.startswith("cuda"):
+            raise Error(f"NumPy cannot share the memory of a tensor on {self.device}; call .to('cpu') first")
         return np.from_dlpack(self)
 
     def __array__(self, dtype: np.dtype[Any] | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
@@ -88,19 +114,31 @@ class Tensor(_native.TensorBase):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """A capsule that shares the memory, writable, so this is a mutable access unless `copy` is set."""
+        """A capsule that shares the memory, writable, so this is a mutable access unless it is a copy.
+
+        On a GPU, later work on `stream` waits for what the current stream has queued.
+        """
         device = self.__dlpack_device__()
-        if dl_device is not None and tuple(dl_device) != device:
-            raise ExportError(f"a tensor on the CPU cannot be exported to the DLPack device {dl_device}")
-        if stream not in (None, -1):
-            raise ExportError(f"a tensor on the CPU takes no stream, but got {stream!r}")
-        source = self.to(copy=True) if copy else self
-        return source._export(max_version is not None and max_version[0] >= 1, bool(copy))
+        target = device if dl_device is None else tuple(dl_device)
+        moves = target != device
+        if moves and (target != _DLPACK_CPU or copy is False):
+            raise ExportError(
+                f"a tensor on {self.device} cannot be exported to the DLPack device {dl_device}"
+                + (" without a copy" if target == _DLPACK_CPU else "")
+            )
+        consumer = _check_stream(stream, on_gpu=target != _DLPACK_CPU)
+        source = self.to("cpu") if moves else self.to(copy=True) if copy else self
+        capsule = source._export(max_version is not None and max_version[0] >= 1, source is not self)
+        # Only now, since exporting may have queued a copy of shared storage.
+        if consumer is not None:
+            cuda.Stream.from_handle(consumer, self.device).wait_stream(cuda.current_stream(self.device))
+        return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        if self.device != "cpu":
-            raise ExportError(f"a tensor on the {self.device} device has no data to export")
-        return _DLPACK_CPU
+        device = self.device
+        if device == "meta":
+            raise ExportError("a tensor on the meta device has no data to export")
+        return _DLPACK_CPU if device == "cpu" else (_DLPACK_CUDA_TYPE, _native.cuda_device_index(device))
 
     def __len__(self) -> int:
         if not self.ndim:

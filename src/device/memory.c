@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "device/cuda.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,9 +11,13 @@
 rush_status device_check(rush_device device) {
     if (device.type == RUSH_DEVICE_CPU) return RUSH_OK;
     if (device.type == RUSH_DEVICE_META) return FAIL(RUSH_INVALID_ARGUMENT, "the meta device holds no data");
-    if (device.type == RUSH_DEVICE_CUDA)
-        return FAIL(RUSH_UNSUPPORTED, "this release has no CUDA support; use the device \"cpu\"");
+    if (device.type == RUSH_DEVICE_CUDA) return cuda_check(device.index);
     return FAIL(RUSH_INVALID_ARGUMENT, "%d is not a device type", (int)device.type);
+}
+
+rush_status device_check_for_model(rush_device device) {
+    if (device.type != RUSH_DEVICE_CUDA) return device_check(device);
+    return FAIL(RUSH_UNSUPPORTED, "this release does not run models on CUDA; use the device \"cpu\"");
 }
 
 rush_status host_allocate(int64_t bytes, void **memory) {

@@ -23,7 +23,7 @@ rush_status read_load_options(const rush_load_options *given, plan_options *opti
     }
     isa unused = ISA_BASELINE;
     TRY(isa_chosen(&unused));
-    TRY(device_check(known.device));
+    TRY(device_check_for_model(known.device));
     TRY(check_thread_count(known.threads));
     *options = (plan_options){known.threads ? known.threads : rush_threads(), !known.no_fuse};
     return RUSH_OK;

@@ -47,7 +47,7 @@ static rush_status prepare_written_input(const graph *g, const rush_value *input
 static rush_status locate_inputs(const graph *g, const plan *p, const rush_value *inputs, uintptr_t *bases) {
     for (size_t i = 0; i < g->input_count; i++) {
         if (inputs[i].kind != RUSH_KIND_TENSOR) continue;
-        rush_status status = device_check(inputs[i].tensor->device);
+        rush_status status = device_check_for_model(inputs[i].tensor->device);
         if (status != RUSH_OK) return FAIL(status, "input '%s': %s", g->inputs[i].name, rush_last_error());
         if (p->writes_input[i]) TRY(prepare_written_input(g, inputs, i));
     }

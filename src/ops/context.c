@@ -26,6 +26,7 @@ rush_status context_own(op_context *context, storage *memory) {
 }
 
 static rush_status allocate(op_context *context, tensor *t) {
+    t->device = context->device;
     if (context->recorder)
         return context->recorder->add_placeholder(context->recorder, tensor_range(t).end, &t->storage);
     TRY(tensor_allocate(t));
@@ -72,6 +73,10 @@ static rush_status run_now(const op_context *context, const launch *work) {
 
 void emit(op_context *context, const launch *work) {
     if (context->status != RUSH_OK || tensor_numel(work->outputs[0]) == 0) return;
-    context->status =
-        context->recorder ? context->recorder->add_launch(context->recorder, work) : run_now(context, work);
+    if (context->recorder)
+        context->status = context->recorder->add_launch(context->recorder, work);
+    else if (context->device.type == RUSH_DEVICE_CUDA)
+        context->status = FAIL(RUSH_UNSUPPORTED, "this release cannot run it on CUDA");
+    else
+        context->status = run_now(context, work);
 }

@@ -31,6 +31,7 @@ typedef struct op_context {
     rush_status status;
     int threads;
     bool shapes_only;
+    rush_device device; /* where launches run, and temporaries are */
     recorder *recorder; /* NULL when eager */
     arena memory;
     storage **owned;
@@ -46,7 +47,7 @@ void context_note(op_context *context, rush_status status);
 /* Takes over a reference, even on failure. */
 RUSH_MUST_USE rush_status context_own(op_context *context, storage *memory);
 
-/* Gives a described tensor storage that lives as long as the context. */
+/* Gives a described tensor storage on the context's device, which lives as long as the context. */
 void context_allocate(op_context *context, tensor *t);
 
 /* A dense tensor with the sizes of `like`. */

@@ -1,4 +1,5 @@
 /* Copies, casts, changes of layout and concatenation. */
+#include "device/memory.h"
 #include "ops/elementwise.h"
 #include "ops/op.h"
 
@@ -34,7 +35,7 @@ static rush_status to_meta(op_call *call) {
     rush_value device = arg_named(call, "device");
     rush_value format = arg_named(call, "memory_format");
     bool unchanged = !arg_named(call, "copy").boolean && arg_dtype_or(call, self->dtype) == self->dtype &&
-                     (device.kind == RUSH_KIND_NONE || device.device.type == self->device.type) &&
+                     (device.kind == RUSH_KIND_NONE || same_device(device.device, self->device)) &&
                      (format.kind == RUSH_KIND_NONE || format.memory_format == RUSH_PRESERVE_FORMAT ||
                       format.memory_format == suggest_format(self));
     return unchanged ? declare_view(call, *self) : clone_meta(call);
@@ -170,11 +171,11 @@ const op_row copy_rows[] = {
      OP_LAYOUT_SENSITIVE},
     {"rush::in_order(Tensor(a) self, int[] order) -> Tensor(a)", in_order_meta, copy_self_cpu},
     {"aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", copy_meta, copy_cpu,
-     OP_ELEMENTWISE, .out = "copy.out", .in_place = "copy_"},
+     OP_ELEMENTWISE | OP_CROSSES_DEVICES, .out = "copy.out", .in_place = "copy_"},
     {"aten::fill.Scalar(Tensor self, Scalar value) -> Tensor", fill_meta, copy_cpu, OP_ELEMENTWISE,
      .out = "fill.Scalar_out", .in_place = "fill_.Scalar"},
-    {"aten::fill.Tensor(Tensor self, Tensor value) -> Tensor", fill_meta, copy_cpu, OP_ELEMENTWISE,
-     .out = "fill.Tensor_out", .in_place = "fill_.Tensor"},
+    {"aten::fill.Tensor(Tensor self, Tensor value) -> Tensor", fill_meta, copy_cpu,
+     OP_ELEMENTWISE | OP_CROSSES_DEVICES, .out = "fill.Tensor_out", .in_place = "fill_.Tensor"},
     {"aten::cat(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, CAT, "cat.out"},
     {"aten::stack(Tensor[] tensors, int dim=0) -> Tensor", join_meta, join_cpu, OP_OUT_CASTS, STACK,
      "stack.out"},

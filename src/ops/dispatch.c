@@ -2,6 +2,7 @@
 
 #include "base/isa.h"
 #include "ops/elementwise.h"
+#include "ops/placement.h"
 
 #include <rushlight/runtime.h>
 
@@ -71,6 +72,7 @@ static rush_status resized(const op_context *context, const tensor *result, cons
     if (context->shapes_only) return RUSH_OK;
     if (context->recorder) return FAIL(RUSH_UNSUPPORTED, "a model cannot resize an out argument");
     view->storage = destination->storage;
+    view->device = destination->device;
     view->offset = tensor_numel(destination) ? destination->offset : 0;
     return storage_grow(view->storage, tensor_range(view).end);
 }
@@ -157,6 +159,7 @@ static rush_status invoke_bound(op_context *context, const rush_op *op, rush_val
     call.notes = arena_allocate(&context->memory, 1, NOTES_BYTES);
     if (!call.notes) return RUSH_OUT_OF_MEMORY;
     if (op->row->resolve) TRY(op->row->resolve(&call));
+    TRY(gather_on_device(&call));
     TRY(op->row->meta(&call));
     TRY(op->form == FORM_FUNCTIONAL ? compute_new(&call) : compute_into(&call, op, bound));
     return gather_results(&call, result);
@@ -193,6 +196,7 @@ static rush_status call_eagerly(op_context *context, const rush_op *op, const ru
     rush_value borrowed;
     TRY(bind(op, arguments, count, &context->memory, bound));
     TRY(adopt_meta_device(context, op, bound));
+    TRY(choose_device(context, op, bound));
     TRY(invoke_bound(context, op, bound, &borrowed));
     return value_export(&borrowed, result);
 }

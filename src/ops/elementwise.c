@@ -1,7 +1,11 @@
 #include "ops/elementwise.h"
 
+#include "device/memory.h"
 #include "kernels/movement.h"
 #include "ops/op.h"
+#include "ops/transfer.h"
+
+#include <math.h>
 
 int operand_count(const pointwise_step *step) {
     int count = 0;
@@ -64,17 +68,30 @@ tensor compute(op_context *context, const pointwise_step *step) {
 
 void emit_copy(op_context *context, const tensor *to, const tensor *from) {
     if (context->status != RUSH_OK) return;
+    if (!same_device(to->device, from->device)) {
+        emit_transfer(context, to, from);
+        return;
+    }
     if (to->dtype != from->dtype) {
         emit_pointwise(context, to, &(pointwise_step){FN_convert, {operand(from)}, from->dtype});
         return;
     }
     tensor source = view_expand(from, to->rank, to->sizes);
     if (source.storage == to->storage && source.offset == to->offset && same_layout(&source, to)) return;
+    if (to->device.type == RUSH_DEVICE_CUDA && is_plain_copy(to, from)) {
+        emit_transfer(context, to, from);
+        return;
+    }
     copy_parameters p = plan_copy(to, &source);
     emit(context, &(launch){&copy_kernel, PARAMETERS(p), {from}, {to}});
 }
 
 void emit_fill(op_context *context, const tensor *to, rush_value number) {
+    bool is_zero = number_as_float(&number) == 0 && !signbit(number_as_float(&number));
+    if (to->device.type == RUSH_DEVICE_CUDA && is_zero && is_dense(to)) {
+        emit_gpu_zeros(context, to);
+        return;
+    }
     bool narrows = number.kind == RUSH_KIND_FLOAT && !dtype_is_float(to->dtype);
     emit_pointwise(context, to,
                    &(pointwise_step){FN_convert, {number}, narrows ? RUSH_FLOAT64 : to->dtype, 1});

@@ -3,37 +3,47 @@
 
 #include "ops/elementwise.h"
 #include "ops/op.h"
+#include "ops/transfer.h"
 
-tensor emit_offsets(op_context *context, const tensor *indices, offsets_parameters axis) {
+take_index emit_offsets(op_context *context, const tensor *indices, offsets_parameters axis) {
     tensor dense = as_dense(context, indices, indices->dtype, ROW_MAJOR);
     tensor offsets = new_temporary(context, indices, RUSH_INT64, ROW_MAJOR);
     axis.indices = dense;
     axis.indices.storage = NULL;
     emit(context, &(launch){&offsets_kernel, PARAMETERS(axis), {&dense}, {&offsets}});
-    return offsets;
+    return (take_index){offsets, {axis.size, axis.stride}};
+}
+
+static take_index summed(op_context *context, const take_index *a, const take_index *b) {
+    tensor sum = COMPUTE(context, RUSH_INT64, FN_mul, operand(&a->cells), rush_value_int(a->axis.stride));
+    sum = COMPUTE(context, RUSH_INT64, FN_add_product, operand(&sum), operand(&b->cells),
+                  rush_value_int(b->axis.stride));
+    return (take_index){sum, {.stride = 1}};
 }
 
 void emit_take(op_context *context, const tensor *out, const tensor *source, const tensor *walk,
-               const tensor *offsets, int count) {
+               const take_index *indices, int count) {
     /* Offsets of one shape are added beforehand, which costs no more than reading them and often folds away.
      */
-    tensor sums[MAX_TAKE_OFFSETS];
+    take_index sums[MAX_TAKE_OFFSETS];
     int kept = 0;
-    for (const tensor *next = offsets; next < offsets + count; next++) {
-        if (kept == MAX_TAKE_OFFSETS || (kept > 0 && same_sizes(&sums[kept - 1], next)))
-            sums[kept - 1] = COMPUTE(context, RUSH_INT64, FN_add, operand(&sums[kept - 1]), operand(next));
+    for (const take_index *next = indices; next < indices + count; next++) {
+        if (kept == MAX_TAKE_OFFSETS || (kept > 0 && same_sizes(&sums[kept - 1].cells, &next->cells)))
+            sums[kept - 1] = summed(context, &sums[kept - 1], next);
         else
             sums[kept++] = *next;
     }
     if (context->status != RUSH_OK) return;
     tensor views[MAX_NEST_OPERANDS] = {*out, *walk};
+    take_axis axes[MAX_TAKE_OFFSETS];
     take_parameters p;
     launch work = {&take_kernel, PARAMETERS(p), {source}, {out}, .bytes = 2 * (double)tensor_bytes(out)};
     for (int i = 0; i < kept; i++) {
-        views[2 + i] = view_expand(&sums[i], out->rank, out->sizes);
-        work.inputs[1 + i] = &sums[i];
+        views[2 + i] = view_expand(&sums[i].cells, out->rank, out->sizes);
+        work.inputs[1 + i] = &sums[i].cells;
+        axes[i] = sums[i].axis;
     }
-    p = plan_take(views, 2 + kept);
+    p = plan_take(views, 2 + kept, axes);
     emit(context, &work);
 }
 
@@ -63,14 +73,15 @@ static bool is_mask(const rush_value *index) {
     return index->kind == RUSH_KIND_TENSOR && index->tensor->dtype <= RUSH_UINT8;
 }
 
-/* Lists where a mask is set, as int64 [mask's rank, count]. */
+/* Lists where a mask is set, as int64 [mask's rank, count] on the CPU. */
 static rush_status locate_set_elements(op_context *context, const tensor *mask, tensor *places) {
     if (context->shapes_only || !mask->storage || !mask->storage->buffer) {
         return FAIL(RUSH_UNSUPPORTED, "the result's size depends on the data in a boolean mask; "
                                       "use torch.where or masked_fill");
     }
     op_context eager = {.threads = context->threads};
-    tensor dense = as_dense(&eager, mask, mask->dtype, ROW_MAJOR);
+    tensor on_host = as_on_device(&eager, mask, eager.device);
+    tensor dense = as_dense(&eager, &on_host, mask->dtype, ROW_MAJOR);
     const uint8_t *flags = rush_tensor_const_data(&dense);
     int64_t total = eager.status == RUSH_OK ? tensor_numel(mask) : 0;
     int64_t count = 0;
@@ -174,16 +185,16 @@ static rush_status index_meta(op_call *call) {
 static void index_cpu(op_call *call) {
     const tensor *self = arg_tensor(call, 0);
     const index_notes *notes = NOTES(call, index_notes);
-    tensor offsets[RUSH_MAX_RANK];
+    take_index indices[RUSH_MAX_RANK];
     int count = 0;
     for (int d = 0; d < self->rank; d++) {
         const tensor *index = index_for(call, d);
         if (!index) continue;
-        tensor checked = emit_offsets(call->context, index, axis_of(self, d, true));
-        offsets[count++] =
-            view_placed_at(&checked, notes->first + notes->count - index->rank, notes->walk.rank);
+        take_index checked = emit_offsets(call->context, index, axis_of(self, d, true));
+        checked.cells = view_placed_at(&checked.cells, notes->first + notes->count - index->rank, notes->walk.rank);
+        indices[count++] = checked;
     }
-    emit_take(call->context, call->outputs, self, &notes->walk, offsets, count);
+    emit_take(call->context, call->outputs, self, &notes->walk, indices, count);
 }
 
 static tensor at_least_1d(const tensor *t) {
@@ -217,13 +228,13 @@ static void gather_cpu(op_call *call) {
     for (int d = 0; d < walk.rank; d++)
         walk.sizes[d] = out.sizes[d];
     walk.strides[dim] = 0;
-    tensor offsets = emit_offsets(call->context, &index, axis_of(&self, dim, false));
-    emit_take(call->context, &out, &self, &walk, &offsets, 1);
+    take_index checked = emit_offsets(call->context, &index, axis_of(&self, dim, false));
+    emit_take(call->context, &out, &self, &walk, &checked, 1);
 }
 
 const op_row indexing_rows[] = {
     {"aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", index_meta, index_cpu,
-     .out = "index.Tensor_out", .resolve = resolve_masks},
+     OP_TAKES_CPU_INDICES, .out = "index.Tensor_out", .resolve = resolve_masks},
     {"aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor", gather_meta,
      gather_cpu, .out = "gather.out"},
     {0},

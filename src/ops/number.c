@@ -1,6 +1,7 @@
 /* Operators that give a number or nothing: sizes, arithmetic on them, and assertions. */
 #include "ops/number.h"
 
+#include "device/memory.h"
 #include "ops/op.h"
 
 #include <math.h>
@@ -162,8 +163,8 @@ static rush_status assert_metadata_meta(op_call *call) {
     rush_dtype dtype = arg_dtype_or(call, t->dtype);
     REQUIRE(dtype == t->dtype, "expected %s, but found %s", rush_dtype_name(dtype), tensor_text(t).text);
     REQUIRE(arg_is_none(call, 4) || call->context->shapes_only ||
-                call->arguments[4].device.type == t->device.type,
-            "expected another device than %s", rush_device_type_name(t->device.type));
+                same_device(call->arguments[4].device, t->device),
+            "expected another device than %s", device_text(t->device).text);
     return RUSH_OK;
 }
 

@@ -136,8 +136,7 @@ rush_status declare_output(op_call *call, rush_dtype dtype, const shape *sizes, 
     tensor t;
     TRY(tensor_describe(dtype, sizes->rank, sizes->sizes, NULL, &t));
     set_strides(&t, order);
-    rush_value device = arg_named(call, "device");
-    if (device.kind == RUSH_KIND_DEVICE) t.device = device.device;
+    t.device = call->context->device;
     if (t.device.type != RUSH_DEVICE_META) TRY(device_check(t.device));
     return append_output(call, &t);
 }

@@ -27,13 +27,15 @@ typedef struct op_call {
 #define NOTES(call, type) ((void)sizeof(char[sizeof(type) <= NOTES_BYTES ? 1 : -1]), (type *)(call)->notes)
 
 enum op_trait {
-    OP_ELEMENTWISE = 1 << 0,      /* takes numbers for tensors, and may write exactly over an input */
-    OP_OUT_CASTS = 1 << 1,        /* an `out` may have any dtype that the result can be cast to */
-    OP_MAY_ALIAS = 1 << 2,        /* may return its first argument, though the schema does not say so */
-    OP_LAYOUT_SENSITIVE = 1 << 3, /* strides decide whether the result is a view */
-    OP_ASSERTS = 1 << 4,          /* has an effect though nothing uses its result */
-    OP_RANDOM = 1 << 5,           /* may give another result each time */
-    OP_OUT_SETS_DTYPE = 1 << 6,   /* a `dtype` of None means that of `out` */
+    OP_ELEMENTWISE = 1 << 0,       /* takes numbers for tensors, and may write exactly over an input */
+    OP_OUT_CASTS = 1 << 1,         /* an `out` may have any dtype that the result can be cast to */
+    OP_MAY_ALIAS = 1 << 2,         /* may return its first argument, though the schema does not say so */
+    OP_LAYOUT_SENSITIVE = 1 << 3,  /* strides decide whether the result is a view */
+    OP_ASSERTS = 1 << 4,           /* has an effect though nothing uses its result */
+    OP_RANDOM = 1 << 5,            /* may give another result each time */
+    OP_OUT_SETS_DTYPE = 1 << 6,    /* a `dtype` of None means that of `out` */
+    OP_CROSSES_DEVICES = 1 << 7,   /* runs where `self` is, and copies from any device */
+    OP_TAKES_CPU_INDICES = 1 << 8, /* its list of tensors may be on the CPU when it runs on a GPU */
 };
 
 typedef struct op_row {
@@ -134,7 +136,7 @@ RUSH_MUST_USE rush_status require_images(const tensor *t);
 /* Refuses a number that PyTorch would not store in that dtype. */
 RUSH_MUST_USE rush_status require_fits(const rush_value *number, rush_dtype dtype);
 
-/* Declares the next output as a new dense tensor, on the device that the argument `device` names if any. */
+/* Declares the next output as a new dense tensor, on the call's device. */
 RUSH_MUST_USE rush_status declare_output(op_call *call, rush_dtype dtype, const shape *sizes,
                                          dim_order order);
 RUSH_MUST_USE rush_status declare_view(op_call *call, tensor view);

@@ -24,6 +24,18 @@ static rush_status read_dtype(const dlpack_tensor *source, rush_dtype *dtype) {
                 source->type_bits, source->type_code, source->type_lanes);
 }
 
+static rush_status read_device(const dlpack_tensor *source, rush_device *device) {
+    switch (source->device_type) {
+    case DLPACK_CPU:
+    case DLPACK_PINNED_HOST: *device = (rush_device){RUSH_DEVICE_CPU, 0}; return RUSH_OK;
+    case DLPACK_CUDA:
+    case DLPACK_CUDA_MANAGED: *device = (rush_device){RUSH_DEVICE_CUDA, source->device_id}; return RUSH_OK;
+    default:
+        return FAIL(RUSH_UNSUPPORTED, "the tensor is on DLPack device type %d; move it to the CPU or to CUDA",
+                    source->device_type);
+    }
+}
+
 static void call_deleter(void *owner) {
     dlpack_managed *managed = owner;
     if (managed->deleter) managed->deleter(managed);
@@ -34,14 +46,13 @@ rush_status rush_tensor_from_dlpack(dlpack_managed *managed, rush_tensor **resul
         return FAIL(RUSH_UNSUPPORTED, "DLPack %u.%u is not supported; 1.x is", managed->major,
                     managed->minor);
     const dlpack_tensor *source = &managed->tensor;
-    if (source->device_type != DLPACK_CPU && source->device_type != DLPACK_PINNED_HOST) {
-        return FAIL(RUSH_UNSUPPORTED, "the tensor is on DLPack device type %d; move it to the CPU",
-                    source->device_type);
-    }
+    rush_device device = {0};
+    TRY(read_device(source, &device));
     rush_dtype dtype = RUSH_BOOL;
     TRY(read_dtype(source, &dtype));
     rush_memory memory = {
         .data = source->data ? (char *)source->data + source->byte_offset : NULL,
+        .device = device,
         .read_only = managed->flags & DLPACK_READ_ONLY,
         .release = call_deleter,
         .owner = managed,
@@ -67,9 +78,11 @@ rush_status rush_tensor_to_dlpack(rush_tensor *t, dlpack_managed **managed) {
     if (!self) return out_of_memory();
     self->view = *t;
     storage_retain(t->storage);
+    bool on_gpu = t->device.type == RUSH_DEVICE_CUDA;
     dlpack_tensor description = {
         .data = (void *)rush_tensor_const_data(t),
-        .device_type = DLPACK_CPU,
+        .device_type = on_gpu ? DLPACK_CUDA : DLPACK_CPU,
+        .device_id = on_gpu ? t->device.index : 0,
         .rank = t->rank,
         .type_code = type_codes[t->dtype],
         .type_bits = (uint8_t)(8 * dtype_size(t->dtype)),

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum { DLPACK_MAJOR = 1, DLPACK_MINOR = 0 };
-enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_PINNED_HOST = 3 };
+enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_PINNED_HOST = 3, DLPACK_CUDA_MANAGED = 13 };
 enum {
     DLPACK_INT = 0,
     DLPACK_UINT = 1,

@@ -1,40 +1,66 @@
 #include "tensor/storage.h"
 
 #include "base/error.h"
+#include "device/cuda.h"
 #include "device/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct buffer {
     atomic_int references;
     rush_memory memory;
     bool visible_outside; /* someone else may write it, so it is never shared between storages */
+    bool owns_gpu_memory;
+    atomic_bool was_shared; /* a lazy clone that has left may still have reads queued on a GPU */
+    cuda_usage usage;
 } buffer;
 
 static void release_mapping(void *file) {
     mapping_release(file);
 }
 
+static bool is_on_gpu(const buffer *b) {
+    return b->memory.device.type == RUSH_DEVICE_CUDA;
+}
+
+static void *use_data(buffer *b) {
+    if (is_on_gpu(b)) cuda_usage_note(&b->usage, b->memory.device.index);
+    return b->memory.data;
+}
+
 static void buffer_release(buffer *b) {
     if (!b || atomic_fetch_sub(&b->references, 1) != 1) return;
-    if (b->memory.release) b->memory.release(b->memory.owner);
+    const rush_memory *memory = &b->memory;
+    if (b->owns_gpu_memory)
+        cuda_free_after(memory->device.index, memory->data, &b->usage);
+    else if (memory->release && is_on_gpu(b))
+        cuda_release_after(memory->device.index, memory->release, memory->owner, &b->usage);
+    else if (memory->release)
+        memory->release(memory->owner);
     free(b);
 }
 
-static rush_status buffer_allocate(int64_t bytes, const void *contents, int64_t content_bytes,
-                                   buffer **created) {
-    void *data = NULL;
-    TRY(host_allocate(bytes, &data));
+/* `contents` is on the same device. */
+static rush_status buffer_allocate(rush_device device, int64_t bytes, const void *contents,
+                                   int64_t content_bytes, buffer **created) {
     buffer *b = malloc(sizeof *b);
-    if (!b) {
-        free(data);
-        return out_of_memory();
+    if (!b) return out_of_memory();
+    bool on_gpu = device.type == RUSH_DEVICE_CUDA;
+    void *data = NULL;
+    rush_status status = on_gpu ? cuda_allocate(device.index, bytes, &data) : host_allocate(bytes, &data);
+    if (status != RUSH_OK) {
+        free(b);
+        return status;
     }
-    if (content_bytes > 0) memcpy(data, contents, (size_t)content_bytes);
-    *b = (buffer){.references = 1, .memory = {.data = data, .release = free, .owner = data}};
-    *created = b;
-    return RUSH_OK;
+    *b = (buffer){.references = 1,
+                  .memory = {.data = data, .device = device, .release = on_gpu ? NULL : free, .owner = data},
+                  .owns_gpu_memory = on_gpu};
+    status = cuda_copy(device, use_data(b), device, contents, content_bytes);
+    if (status == RUSH_OK)
+        *created = b;
+    else
+        buffer_release(b);
+    return status;
 }
 
 /* Takes the reference to `b`, even on failure. */
@@ -49,14 +75,18 @@ static rush_status storage_over(buffer *b, int64_t bytes, storage **created) {
     return RUSH_OK;
 }
 
-static rush_status storage_copy(const void *contents, int64_t bytes, storage **created) {
+static rush_status storage_copy(rush_device device, const void *contents, int64_t bytes, storage **created) {
     buffer *b = NULL;
-    TRY(buffer_allocate(bytes, contents, contents ? bytes : 0, &b));
+    TRY(buffer_allocate(device, bytes, contents, contents ? bytes : 0, &b));
     return storage_over(b, bytes, created);
 }
 
+rush_status storage_allocate_on(rush_device device, int64_t bytes, storage **created) {
+    return storage_copy(device, NULL, bytes, created);
+}
+
 rush_status storage_allocate(int64_t bytes, storage **created) {
-    return storage_copy(NULL, bytes, created);
+    return storage_allocate_on((rush_device){RUSH_DEVICE_CPU, 0}, bytes, created);
 }
 
 rush_status storage_wrap(const rush_memory *memory, int64_t bytes, storage **created) {
@@ -71,7 +101,7 @@ rush_status storage_wrap(const rush_memory *memory, int64_t bytes, storage **cre
 rush_status storage_map(mapping *file, const void *start, int64_t bytes, int64_t alignment,
                         storage **created) {
     if ((uintptr_t)start % (uintptr_t)alignment != 0) {
-        TRY(storage_copy(start, bytes, created));
+        TRY(storage_copy((rush_device){RUSH_DEVICE_CPU, 0}, start, bytes, created));
         mapping_evict(file, start, (size_t)bytes);
         return RUSH_OK;
     }
@@ -85,7 +115,8 @@ rush_status storage_map(mapping *file, const void *start, int64_t bytes, int64_t
 
 rush_status storage_lazy_clone(const storage *original, storage **clone) {
     buffer *b = original->buffer;
-    if (b->visible_outside) return storage_copy(b->memory.data, original->bytes, clone);
+    if (b->visible_outside) return storage_copy(b->memory.device, use_data(b), original->bytes, clone);
+    if (is_on_gpu(b)) atomic_store(&b->was_shared, true);
     atomic_fetch_add(&b->references, 1);
     return storage_over(b, original->bytes, clone);
 }
@@ -102,13 +133,13 @@ void storage_release(storage *s) {
 }
 
 const void *storage_const_data(const storage *s) {
-    return s->buffer->memory.data;
+    return use_data(s->buffer);
 }
 
 /* The old buffer is released only after it is read, so its last other holder cannot write it meanwhile. */
 static rush_status move_to_own_buffer(storage *s, int64_t bytes) {
     buffer *own = NULL;
-    TRY(buffer_allocate(bytes, s->buffer->memory.data, s->bytes, &own));
+    TRY(buffer_allocate(s->buffer->memory.device, bytes, use_data(s->buffer), s->bytes, &own));
     buffer_release(s->buffer);
     s->buffer = own;
     s->bytes = bytes;
@@ -116,9 +147,14 @@ static rush_status move_to_own_buffer(storage *s, int64_t bytes) {
 }
 
 rush_status storage_mutable_data(storage *s, void **data) {
-    if (s->buffer->memory.read_only || atomic_load(&s->buffer->references) > 1)
+    buffer *b = s->buffer;
+    if (b->memory.read_only || atomic_load(&b->references) > 1) {
         TRY(move_to_own_buffer(s, s->bytes));
-    *data = s->buffer->memory.data;
+    } else if (atomic_load(&b->was_shared)) {
+        TRY(cuda_usage_take_over(&b->usage, b->memory.device.index));
+        atomic_store(&b->was_shared, false);
+    }
+    *data = use_data(s->buffer);
     return RUSH_OK;
 }
 
@@ -126,6 +162,7 @@ rush_status storage_expose(storage *s) {
     void *data = NULL;
     TRY(storage_mutable_data(s, &data));
     s->buffer->visible_outside = true;
+    cuda_usage_lose_track(&s->buffer->usage);
     return RUSH_OK;
 }
 

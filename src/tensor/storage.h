@@ -12,6 +12,9 @@ typedef struct storage {
     struct buffer *buffer; /* NULL in a placeholder, which stands for memory that a plan binds later */
 } storage;
 
+RUSH_MUST_USE rush_status storage_allocate_on(rush_device device, int64_t bytes, storage **created);
+
+/* On the CPU. */
 RUSH_MUST_USE rush_status storage_allocate(int64_t bytes, storage **created);
 
 /* `memory->data` is the storage's first byte. */
@@ -27,6 +30,7 @@ RUSH_MUST_USE rush_status storage_lazy_clone(const storage *original, storage **
 storage *storage_retain(storage *s);
 void storage_release(storage *s);
 
+/* On a GPU, both count as a use by the thread's current stream, which the memory will then outlast. */
 const void *storage_const_data(const storage *s);
 RUSH_MUST_USE rush_status storage_mutable_data(storage *s, void **data);
 

@@ -83,7 +83,7 @@ static int64_t fit_offset(tensor *t) {
 }
 
 rush_status tensor_allocate(tensor *t) {
-    return storage_allocate(fit_offset(t), &t->storage);
+    return storage_allocate_on(t->device, fit_offset(t), &t->storage);
 }
 
 rush_status tensor_place(tensor *t, storage *memory, int64_t offset) {
@@ -144,6 +144,7 @@ rush_status rush_tensor_wrap(rush_dtype dtype, int rank, const int64_t *sizes, c
     tensor t;
     TRY(tensor_describe(dtype, rank, sizes, strides, &t));
     TRY(device_check(memory->device));
+    if (memory->device.type == RUSH_DEVICE_CUDA) t.device = memory->device;
     int64_t bytes = fit_offset(&t);
     if (bytes > 0 && !memory->data) return FAIL(RUSH_INVALID_ARGUMENT, "the tensor's data is NULL");
     if (bytes > 0 && (uintptr_t)memory->data % rush_dtype_size(dtype) != 0) {
