@@ -19,9 +19,9 @@ includedir=${libdir}/@libdir_to_includedir@
 Name: rushlight
 Description: @PROJECT_DESCRIPTION@
 Version: @PROJECT_VERSION@
-Requires.private: jansson libarchive sleef
+Requires.private: jansson libarchive sleef libxxhash
 Cflags: -I${includedir}
 Libs: -L${libdir} -lrushlight
-Libs.private: -lm -pthread
+Libs.private: -lm -ldl -pthread
 ]])
 install(FILES ${PROJECT_BINARY_DIR}/rushlight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

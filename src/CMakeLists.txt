@@ -1,6 +1,6 @@
 add_library(rushlight_dependencies INTERFACE)
 target_link_libraries(rushlight_dependencies INTERFACE PkgConfig::jansson PkgConfig::libarchive PkgConfig::sleef
-                                                       Threads::Threads m)
+                                                       PkgConfig::libxxhash Threads::Threads m ${CMAKE_DL_LIBS})
 
 function(add_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -24,8 +24,7 @@ else()
 endif()
 set(RUSHLIGHT_ISAS ${isas} PARENT_SCOPE)
 
-set(avx2_flags -mavx2 -mfma -mf16c -mtune=skylake)
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+include(${PROJECT_SOURCE_DIR}/cmake/isa_flags.cmake)
 if(RUSHLIGHT_EMULATE_AVX512)
   set(avx512_flags -Wno-psabi)
   target_compile_definitions(rushlight_common PRIVATE RUSHLIGHT_EMULATE_AVX512)

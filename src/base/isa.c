@@ -16,23 +16,51 @@ static pthread_once_t choice_once = PTHREAD_ONCE_INIT;
 static isa choice = ISA_COUNT;
 static char refusal[160];
 
-static bool cpu_has(isa candidate) {
+const char *isa_name(isa set) {
+    return isa_names[set];
+}
+
+rush_status isa_from_name(const char *name, isa *named) {
+    for (isa set = 0; set < ISA_COUNT; set++) {
+        if (strcmp(name, isa_names[set]) != 0) continue;
+        *named = set;
+        return RUSH_OK;
+    }
+    return FAIL(RUSH_INVALID_ARGUMENT,
+                "\"%.32s\" is not an instruction set; they are avx512, avx2, neon and baseline", name);
+}
+
+const char *isa_architecture(void) {
+#if defined(__x86_64__)
+    return "x86_64";
+#elif defined(__aarch64__)
+    return "aarch64";
+#else
+    return "other";
+#endif
+}
+
+bool isa_fits_architecture(isa set) {
+    return set == ISA_BASELINE || strcmp(isa_architecture(), set == ISA_NEON ? "aarch64" : "x86_64") == 0;
+}
+
+bool isa_runs_here(isa set) {
 #if defined(__x86_64__)
     /* Every CPU with AVX2 and FMA also has F16C, which clang 14 cannot ask about. */
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    if (candidate == ISA_AVX2) return avx2;
+    if (set == ISA_AVX2) return avx2;
 #ifdef RUSHLIGHT_EMULATE_AVX512
-    if (candidate == ISA_AVX512) return true;
+    if (set == ISA_AVX512) return true;
 #else
-    if (candidate == ISA_AVX512) {
+    if (set == ISA_AVX512) {
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     }
 #endif
 #elif defined(__aarch64__)
-    if (candidate == ISA_NEON) return true;
+    if (set == ISA_NEON) return true;
 #endif
-    return candidate == ISA_BASELINE;
+    return set == ISA_BASELINE;
 }
 
 static void choose(void) {
@@ -41,7 +69,7 @@ static void choose(void) {
     int length = snprintf(refusal, sizeof refusal,
                           "RUSHLIGHT_ISA is \"%.32s\", but this CPU runs only:", forced ? forced : "");
     for (isa candidate = 0; candidate < ISA_COUNT && choice == ISA_COUNT; candidate++) {
-        if (!cpu_has(candidate)) continue;
+        if (!isa_runs_here(candidate)) continue;
         if (!forced || strcmp(forced, isa_names[candidate]) == 0) choice = candidate;
         length += snprintf(refusal + length, sizeof refusal - (size_t)length, " %s", isa_names[candidate]);
     }

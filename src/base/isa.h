@@ -4,10 +4,26 @@
 
 #include <rushlight/status.h>
 
+#include <stdbool.h>
+
 /* Best first. */
 typedef enum isa { ISA_AVX512, ISA_AVX2, ISA_NEON, ISA_BASELINE, ISA_COUNT } isa;
 
 /* Chosen once. Fails, every time, if RUSHLIGHT_ISA names a set that this CPU lacks. */
 RUSH_MUST_USE rush_status isa_chosen(isa *chosen);
+
+const char *isa_name(isa set);
+
+/* The refusal lists the names. */
+RUSH_MUST_USE rush_status isa_from_name(const char *name, isa *named);
+
+/* Whether this CPU has it, whatever RUSHLIGHT_ISA says. */
+bool isa_runs_here(isa set);
+
+/* Whether some CPU of the architecture that the library was built for has it. */
+bool isa_fits_architecture(isa set);
+
+/* "x86_64", "aarch64" or "other". Code for the baseline is tied to it too. */
+const char *isa_architecture(void);
 
 #endif
