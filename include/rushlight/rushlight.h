@@ -14,6 +14,7 @@
 #include <rushlight/operator.h>
 #include <rushlight/runtime.h>
 #include <rushlight/status.h>
+#include <rushlight/te.h>
 #include <rushlight/tensor.h>
 #include <rushlight/tensor_file.h>
 #include <rushlight/value.h>

@@ -4,15 +4,19 @@
 
 #include "base/arena.h"
 #include "kernels/pointwise.h"
+#include "tensor/dtype.h"
 
 /* A tensor's dimensions, and a few more for the temporaries that schedules make. */
 #define TE_MAX_RANK 12
+/* Builders refuse a deeper expression, so a walk with small frames may recurse. */
+#define TE_MAX_DEPTH 512
 
 /* The first failure sticks, with its message. From then on expression builders give a harmless constant and
  * the other builders give NULL, which all of them accept, so a pass checks once, at its end. */
 typedef struct rush_te_context {
     arena memory;
     rush_status status;
+    char message[512];
     uint32_t next_id;
     const struct rush_te_expr **interned;
     size_t interned_count, interned_capacity;
@@ -23,6 +27,15 @@ void te_context_free(te_context *c);
 void te_fail(te_context *c, rush_status status, const char *format, ...) PRINTF_LIKE(3);
 /* Gives the status, with the thread's message set if it is a failure, and makes the context usable again. */
 RUSH_MUST_USE rush_status te_take_status(te_context *c);
+
+/* Zeroed memory that lives as long as the context; NULL once the context has failed. */
+void *te_allocate(te_context *c, size_t count, size_t size);
+#define TE_NEW(c, type, count) ((type *)te_allocate(c, count, sizeof(type)))
+const char *te_copy_name(te_context *c, const char *name);
+
+static inline void te_fail_for_memory(te_context *c) {
+    te_fail(c, RUSH_OUT_OF_MEMORY, "out of memory");
+}
 
 /* An integer or bool of any width is `integer`, and any float is `real`. */
 typedef union te_scalar {
@@ -52,11 +65,25 @@ typedef struct rush_te_expr {
     te_scalar value;  /* already rounded to the dtype */
     const char *name; /* of a variable; for people, never for generated code */
     bool is_size;     /* a variable that is never negative */
+    bool is_index;    /* a variable that has served as a loop's, or as an axis */
     const struct rush_te_buffer *buffer;
-    bool checked; /* the load's indices may be out of range; then it reads nothing, and is a fault */
+    bool checked;   /* the load's indices may be out of range; then it reads nothing, and is a fault */
+    bool reads;     /* it is or holds a load */
+    bool can_fault; /* it is or holds a checked load, or an integer division by what might be zero */
+    int depth;
+    const te_context *context;
     int operand_count;
     const struct rush_te_expr *operands[];
 } te_expr;
+
+static inline bool te_is_call(const te_expr *e, pointwise_function function) {
+    return e->kind == TE_APPLY && e->function == function;
+}
+
+/* Whether `e` is this constant, of an integer dtype or bool. */
+static inline bool te_is_int(const te_expr *e, int64_t value) {
+    return e->kind == TE_CONSTANT && !dtype_is_float(e->dtype) && e->value.integer == value;
+}
 
 /* Why a kernel failed. Its outputs are then undefined, but it has touched no other memory. */
 typedef enum te_fault { TE_NO_FAULT, TE_FAULT_INDEX, TE_FAULT_DIVISION } te_fault;
@@ -67,6 +94,9 @@ RUSH_MUST_USE rush_status te_fault_status(te_fault fault);
 /* Variables are never interned: each call makes a new one. */
 const te_expr *te_variable(te_context *c, const char *name, rush_dtype dtype);
 const te_expr *te_size_variable(te_context *c, const char *name);
+/* Sets is_index, as te_loop and te_new_buffer do. Any other variable but a size is data, which may wrap
+ * round. */
+void te_mark_index(const te_expr *variable);
 
 /* These check dtypes and never promote. They fold constants and exact identities. */
 const te_expr *te_constant(te_context *c, rush_dtype dtype, te_scalar value);
@@ -120,6 +150,7 @@ typedef struct te_definition {
  * that is written share memory. */
 typedef struct rush_te_buffer {
     uint32_t id;
+    const te_context *context;
     const char *name; /* for people, never for generated code */
     rush_dtype dtype;
     int rank;
@@ -193,6 +224,9 @@ void te_append(te_context *c, te_stmt *parent, te_stmt *child);
 
 /* A deep copy with no parent, in which each loop has a new variable. */
 te_stmt *te_clone(te_context *c, const te_stmt *s);
+
+/* Where a statement keeps its own expressions, bar a loop's variable and the reducer. Gives their number. */
+int te_stmt_expressions(te_stmt *s, const te_expr **places[TE_MAX_RANK + 1]);
 
 /* te_rewrite and te_visit on every expression in and under a statement. */
 void te_rewrite_stmt(te_context *c, te_stmt *s, te_rule *rule, void *state);
