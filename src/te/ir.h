@@ -157,6 +157,7 @@ typedef struct rush_te_buffer {
     const te_expr *sizes[TE_MAX_RANK], *strides[TE_MAX_RANK];
     const te_definition *definition;     /* NULL for a placeholder, and for a schedule's own scratch */
     const struct rush_te_buffer *origin; /* the tensor that a schedule shrank into this; or itself */
+    bool always_in_range; /* its maker vouches for every load, even one in the arm that a select rejects */
 } te_buffer;
 
 /* NULL strides mean row-major. `definition` is copied, and may be NULL. */
