@@ -169,6 +169,9 @@ const te_expr *te_apply(te_context *c, pointwise_function function, const te_exp
     if (function == FN_convert) return a;
 
     const te_expr *b = ordered[1];
+    /* Reasoning about indices knows only the plain extremes. */
+    if (function == FN_clamp && a->dtype == RUSH_INT64)
+        return TE(c, FN_minimum, TE(c, FN_maximum, a, b), ordered[2]);
     te_expr head = {.kind = TE_APPLY, .function = function, .operand_count = count};
     head.dtype = te_result_dtype(function, a->dtype);
     head.can_fault = te_divides_integers(function, a->dtype) && (b->kind != TE_CONSTANT || te_is_int(b, 0));

@@ -1,9 +1,11 @@
-/* Reasoning about int64 indices, which are taken not to overflow. */
+/* Reasoning about int64 indices. Sizes, loop variables and their products are taken to stay under
+ * TE_MAX_SIZE. Arithmetic that could still overflow, as any on int64 data can, keeps its wrapped value. */
 #ifndef RUSH_TE_INDEX_H
 #define RUSH_TE_INDEX_H
 
 #include "te/ir.h"
 
+#define TE_MAX_SIZE (INT64_C(1) << 36)
 #define TE_MAX_TERMS 24
 
 /* constant + the sum of coefficient x term. A term is anything but a sum or a multiple: a variable, a load, a
@@ -35,6 +37,10 @@ const te_facts *te_facts_inside(te_context *c, const te_stmt *parent);
 
 /* True only if a <= b follows from the facts, and from sizes not being negative. */
 bool te_proves_at_most(te_context *c, const te_facts *facts, const te_expr *a, const te_expr *b);
+
+/* False only if the facts rule out a fault: it has no checked load, and its divisors are known not to be 0.
+ */
+bool te_can_fault(te_context *c, const te_facts *facts, const te_expr *e);
 
 /* The least and greatest values of `e` as the variables of `inner` range, up to but not including `outer`,
  * which is NULL or one of its ancestors. They may be loose, and use none of those variables. False if

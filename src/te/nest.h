@@ -4,6 +4,8 @@
 
 #include "te/ir.h"
 
+#define TE_MAX_TENSORS 2048
+
 typedef struct rush_te_nest {
     te_context *context;
     te_body body;
@@ -26,6 +28,7 @@ RUSH_MUST_USE rush_status te_loops_for(te_nest *nest, const te_buffer *origin, t
 
 /* For people. The text is in the context's memory; NULL on failure. */
 const char *te_nest_text(const te_nest *nest);
+const char *te_body_text(te_context *c, te_body body);
 const char *te_expr_text(te_context *c, const te_expr *e);
 
 /* Simplifies every expression, and removes the loops and ifs that are empty, certain, or run once. */
