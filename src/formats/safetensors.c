@@ -1,6 +1,7 @@
 /* The safetensors format: a 64-bit length, a JSON header of that length, and the tensors' bytes. */
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "formats/destination.h"
 #include "formats/file_kind.h"
 #include "tensor/tensor.h"
 
@@ -8,22 +9,17 @@
 #include <rushlight/tensor_file.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define METADATA_KEY "__metadata__"
 
 enum {
     LENGTH_BYTES = sizeof(uint64_t),
     MAX_HEADER_BYTES = 100000000, /* the format's own limit */
-    MAX_LINKS = 40,               /* as many as Linux follows */
 };
 
 static const char *const dtype_codes[DTYPE_COUNT] = {
@@ -174,85 +170,6 @@ rush_status rush_safetensors_get(const rush_safetensors *file, const char *name,
     return error_in(map_entry(file, name, mapped), file->path);
 }
 
-/* Replacing a file whole or not at all */
-
-typedef struct destination {
-    FILE *stream;
-    char target[PATH_MAX];    /* the path, with its symbolic links followed */
-    char temporary[PATH_MAX]; /* empty if the target is written in place */
-} destination;
-
-static rush_status write_error(int code) {
-    return FAIL(RUSH_IO_ERROR, "cannot write: %s", strerror(code));
-}
-
-/* Replaces the last part of `path` with `name`, or all of it if `name` is absolute. */
-static rush_status move_to_sibling(char path[PATH_MAX], const char *name) {
-    const char *slash = strrchr(path, '/');
-    size_t kept = slash && name[0] != '/' ? (size_t)(slash - path) + 1 : 0;
-    if (kept + strlen(name) >= PATH_MAX) return write_error(ENAMETOOLONG);
-    memcpy(path + kept, name, strlen(name) + 1);
-    return RUSH_OK;
-}
-
-/* Unlike realpath, this follows a link whose target does not exist yet. It stops at a link in /proc, where
- * /dev/stdout leads: that stands for an open descriptor, whose holder would not see a renamed file. */
-static rush_status follow_links(char path[PATH_MAX]) {
-    struct stat proc, link;
-    bool has_proc = stat("/proc/self", &proc) == 0;
-    for (int followed = 0; followed < MAX_LINKS; followed++) {
-        if (lstat(path, &link) != 0 || !S_ISLNK(link.st_mode)) return RUSH_OK;
-        if (has_proc && link.st_dev == proc.st_dev) return RUSH_OK;
-        char next[PATH_MAX] = {0};
-        if (readlink(path, next, sizeof next - 1) < 0) return write_error(errno);
-        TRY(move_to_sibling(path, next));
-    }
-    return write_error(ELOOP);
-}
-
-/* Not mkstemp: it ignores the umask, which a thread cannot read without changing it. */
-static rush_status open_temporary(destination *out) {
-    static atomic_uint serial;
-    memcpy(out->temporary, out->target, sizeof out->target);
-    do {
-        char name[64];
-        snprintf(name, sizeof name, ".rushlight-%d-%u.tmp", getpid(), atomic_fetch_add(&serial, 1));
-        TRY(move_to_sibling(out->temporary, name));
-        out->stream = fopen(out->temporary, "wbxe");
-    } while (!out->stream && errno == EEXIST);
-    return out->stream ? RUSH_OK : write_error(errno);
-}
-
-static rush_status destination_open(destination *out, const char *path) {
-    *out = (destination){0};
-    TRY(move_to_sibling(out->target, path));
-    TRY(follow_links(out->target));
-
-    struct stat old;
-    if (lstat(out->target, &old) != 0) return open_temporary(out);
-    if (!S_ISREG(old.st_mode)) {
-        out->stream = fopen(out->target, "wbe");
-        return out->stream ? RUSH_OK : write_error(errno);
-    }
-    if (faccessat(AT_FDCWD, out->target, W_OK, AT_EACCESS) != 0) return write_error(errno);
-    TRY(open_temporary(out));
-    /* A private file stays private. This fails only where the file system has no permissions. */
-    (void)fchmod(fileno(out->stream), old.st_mode & ACCESSPERMS);
-    return RUSH_OK;
-}
-
-/* Keeps the file if `status`, the outcome of writing it, is a success. */
-static rush_status destination_close(destination *out, rush_status status) {
-    bool replaces = out->temporary[0] != '\0';
-    if (status == RUSH_OK && replaces && (fflush(out->stream) != 0 || fsync(fileno(out->stream)) != 0))
-        status = write_error(errno);
-    if (fclose(out->stream) != 0 && status == RUSH_OK) status = write_error(errno);
-    if (!replaces) return status;
-    if (status == RUSH_OK && rename(out->temporary, out->target) != 0) status = write_error(errno);
-    if (status != RUSH_OK) unlink(out->temporary);
-    return status;
-}
-
 /* Writing. The format allows no gaps, so the data is laid out widest dtype first, which aligns all of it. */
 
 enum { WIDEST_DTYPE = 8 };
@@ -289,10 +206,6 @@ static rush_status fill_header(json_t *header, const char *const *names, const t
         for (size_t i = 0; i < count; i++)
             if (dtype_size(tensors[i]->dtype) == width) TRY(set_entry(header, names[i], tensors[i], &offset));
     return RUSH_OK;
-}
-
-static rush_status write_bytes(FILE *stream, const void *bytes, size_t size) {
-    return size == 0 || fwrite(bytes, size, 1, stream) == 1 ? RUSH_OK : write_error(errno);
 }
 
 static rush_status write_tensor(FILE *stream, const tensor *t) {
