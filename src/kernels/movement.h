@@ -19,18 +19,24 @@ extern const kernel copy_kernel;
 
 #define MAX_TAKE_OFFSETS (MAX_KERNEL_INPUTS - 1)
 
-/* outputs[0] = inputs[0], read at the further offset inputs[1] + inputs[2] + inputs[3] (int64). */
+/* One of the source's axes, as int64 cells pick along it. They lie below `size`, which is 0 if unknown. */
+typedef struct take_axis {
+    int64_t size, stride;
+} take_axis;
+
+/* outputs[0] = inputs[0], read at a further offset: each later input's cell times its axis's stride. */
 typedef struct take_parameters {
     tiling tiles;
+    take_axis axes[MAX_TAKE_OFFSETS];
     int64_t element_size;
     int64_t run_bytes; /* what one iteration moves */
 } take_parameters;
 
-/* Operands are the output, the source and the offsets, all expanded to the output's sizes. */
-take_parameters plan_take(const tensor *operands, int count);
+/* Operands are the output, the source and the cells, all expanded to the output's sizes. */
+take_parameters plan_take(const tensor *operands, int count, const take_axis *axes);
 extern const kernel take_kernel;
 
-/* Checks contiguous int32 or int64 indices into one axis, and turns them into offsets for take. */
+/* Checks contiguous int32 or int64 indices into one axis, and turns them into cells for take. */
 typedef struct offsets_parameters {
     tensor indices; /* for its sizes and dtype */
     int64_t size, stride;
@@ -58,7 +64,7 @@ typedef enum axis_rule {
 /* For take: where each cell of a padded or resized axis comes from. It has no inputs. */
 typedef struct axis_parameters {
     axis_rule rule;
-    int64_t size, stride, output_size;
+    int64_t size, output_size;
     int64_t low, high; /* padding */
     float scale;       /* source cells for each output cell */
 } axis_parameters;

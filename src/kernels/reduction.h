@@ -11,12 +11,27 @@ typedef enum reduction {
     REDUCE_SQUARES, /* of the distances from inputs[1], [outer, inner], or from 0 if it is absent */
 } reduction;
 
-/* Contiguous [outer, length, inner] to [outer, ceil(length / chunk), inner]. Cumsum keeps the shape. */
+/* Contiguous [outer, length, inner] to [outer, inner]. Cumsum keeps the shape. */
 typedef struct reduce_parameters {
     reduction kind;
-    int64_t outer, length, inner, chunk;
+    int64_t outer, length, inner;
     int64_t divisor; /* for a mean; otherwise 1 */
 } reduce_parameters;
+
+/* A long axis is reduced in chunks of a fixed size, into the workspace, and then the chunks' results are.
+ * That gives threads their tasks, bounds the rounding error, and leaves the order of a sum to the shape
+ * alone. */
+static inline int64_t reduce_chunk(const reduce_parameters *p) {
+    int64_t chunk = p->inner == 1 ? 4096 : 128;
+    return p->length > 2 * chunk ? chunk : max64(p->length, 1);
+}
+
+static inline int64_t reduce_workspace_numbers(reduce_parameters p) {
+    int64_t numbers = 0;
+    while ((p.length = ceil_div(p.length, reduce_chunk(&p))) > 1)
+        numbers += p.outer * p.length * p.inner;
+    return numbers;
+}
 
 /* Softmax and layer norm of contiguous rows. Layer norm's further inputs are the weight and the bias. */
 typedef struct row_parameters {

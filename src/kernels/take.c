@@ -9,7 +9,7 @@
 enum { OUTPUT, SOURCE, FIRST_OFFSETS };
 enum { BLOCK_BYTES = 16384, MAX_RUN_BYTES = 1 << 16 };
 
-take_parameters plan_take(const tensor *operands, int count) {
+take_parameters plan_take(const tensor *operands, int count, const take_axis *axes) {
     loop_nest nest = nest_in_memory_order(operands, count);
     int64_t size = dtype_size(operands[OUTPUT].dtype);
     bool whole_runs = nest.strides[0][OUTPUT] == 1 && nest.strides[0][SOURCE] == 1 && nest.count > 0 &&
@@ -19,33 +19,35 @@ take_parameters plan_take(const tensor *operands, int count) {
     int64_t run = whole_runs ? nest.sizes[0] : 1;
     if (whole_runs) nest_drop_innermost(&nest);
     int64_t per_block = ceil_div(BLOCK_BYTES, run * size);
-    return (take_parameters){tile_nest(&nest, per_block, per_block, run + 1), size, run * size};
+    take_parameters p = {tile_nest(&nest, per_block, per_block, run + 1), {{0}}, size, run * size};
+    memcpy(p.axes, axes, (size_t)(count - FIRST_OFFSETS) * sizeof *axes);
+    return p;
 }
 
 /* One row of a block. Offsets that are the same all along it are already in `from`. */
 typedef struct take_row {
     char *to;
     const char *from;
-    int64_t to_step, from_step, element_size, count;
+    int64_t to_step, from_step, count;
     int varying;
     const int64_t *offsets[MAX_TAKE_OFFSETS];
-    int64_t offset_steps[MAX_TAKE_OFFSETS];
+    int64_t offset_steps[MAX_TAKE_OFFSETS], cell_bytes[MAX_TAKE_OFFSETS];
 } take_row;
 
 ALWAYS_INLINE void move_runs(const take_row *row, int64_t bytes) {
     take_row r = *row;
     if (r.varying == 1) {
         for (int64_t i = 0; i < r.count; i++) {
-            int64_t offset = r.offsets[0][i * r.offset_steps[0]];
-            memcpy(r.to + i * r.to_step, r.from + i * r.from_step + offset * r.element_size, (size_t)bytes);
+            int64_t offset = r.offsets[0][i * r.offset_steps[0]] * r.cell_bytes[0];
+            memcpy(r.to + i * r.to_step, r.from + i * r.from_step + offset, (size_t)bytes);
         }
         return;
     }
     for (int64_t i = 0; i < r.count; i++) {
         int64_t offset = 0;
         for (int k = 0; k < r.varying; k++)
-            offset += row->offsets[k][i * row->offset_steps[k]];
-        memcpy(r.to + i * r.to_step, r.from + i * r.from_step + offset * r.element_size, (size_t)bytes);
+            offset += row->offsets[k][i * row->offset_steps[k]] * row->cell_bytes[k];
+        memcpy(r.to + i * r.to_step, r.from + i * r.from_step + offset, (size_t)bytes);
     }
 }
 
@@ -57,16 +59,17 @@ static void take_one_row(const take_parameters *p, const kernel_io *io, const bl
     int64_t source = b->offsets[SOURCE] + r * down[SOURCE];
     for (int i = FIRST_OFFSETS; i < p->tiles.nest.operand_count; i++) {
         const int64_t *offsets = (const int64_t *)io->inputs[i - SOURCE] + b->offsets[i] + r * down[i];
+        int64_t stride = p->axes[i - FIRST_OFFSETS].stride;
         if (along[i] == 0) {
-            source += *offsets;
+            source += *offsets * stride;
         } else {
+            row.cell_bytes[row.varying] = stride * size;
             row.offsets[row.varying] = offsets;
             row.offset_steps[row.varying++] = along[i];
         }
     }
     row.to = (char *)io->outputs[0] + (b->offsets[OUTPUT] + r * down[OUTPUT]) * size;
     row.from = (const char *)io->inputs[0] + source * size;
-    row.element_size = size;
     row.count = b->columns;
     switch (p->run_bytes) {
     case 1: move_runs(&row, 1); break;
@@ -122,7 +125,7 @@ static rush_status index_offsets(const void *parameters, const kernel_io *io) {
         int64_t given = read_index(io->inputs[0], p->indices.dtype, i);
         int64_t index = given < 0 ? given + wrap : given;
         if (index < 0 || index >= p->size) return refuse_index(p, i, given);
-        offsets[i] = index * p->stride;
+        offsets[i] = index;
     }
     return RUSH_OK;
 }
@@ -151,7 +154,7 @@ static rush_status axis_offsets(const void *parameters, const kernel_io *io) {
     const axis_parameters *p = parameters;
     int64_t *offsets = io->outputs[0];
     for (int64_t cell = 0; cell < p->output_size; cell++)
-        offsets[cell] = clamp64(source_cell(p, cell), 0, p->size - 1) * p->stride;
+        offsets[cell] = clamp64(source_cell(p, cell), 0, p->size - 1);
     return RUSH_OK;
 }
 

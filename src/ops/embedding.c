@@ -30,11 +30,11 @@ static rush_status embedding_meta(op_call *call) {
 static void embedding_cpu(op_call *call) {
     const tensor *weight = arg_tensor(call, 0);
     const tensor *indices = arg_tensor(call, 1);
-    tensor offsets = emit_offsets(call->context, indices, rows_of(weight));
-    offsets = view_placed_at(&offsets, 0, call->outputs->rank);
+    take_index rows = emit_offsets(call->context, indices, rows_of(weight));
+    rows.cells = view_placed_at(&rows.cells, 0, call->outputs->rank);
     tensor row = view_select(weight, 0, 0);
     tensor walk = view_repeated(&row, 0, indices->rank, indices->sizes);
-    emit_take(call->context, call->outputs, weight, &walk, &offsets, 1);
+    emit_take(call->context, call->outputs, weight, &walk, &rows, 1);
 }
 
 enum { WEIGHT, INDICES, OFFSETS, MODE = 4, SAMPLE_WEIGHTS = 6, INCLUDE_LAST_OFFSET, PADDING_INDEX };

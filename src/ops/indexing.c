@@ -191,7 +191,8 @@ static void index_cpu(op_call *call) {
         const tensor *index = index_for(call, d);
         if (!index) continue;
         take_index checked = emit_offsets(call->context, index, axis_of(self, d, true));
-        checked.cells = view_placed_at(&checked.cells, notes->first + notes->count - index->rank, notes->walk.rank);
+        checked.cells =
+            view_placed_at(&checked.cells, notes->first + notes->count - index->rank, notes->walk.rank);
         indices[count++] = checked;
     }
     emit_take(call->context, call->outputs, self, &notes->walk, indices, count);

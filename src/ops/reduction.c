@@ -6,10 +6,6 @@
 
 #include <math.h>
 
-/* Long axes are reduced in chunks of a fixed size, and then the chunks' results are. That gives threads
- * their tasks, bounds the rounding error, and leaves the order of a sum to the shape alone. */
-enum { CONTIGUOUS_CHUNK = 4096, STRIDED_CHUNK = 128 };
-
 typedef struct dim_run {
     int begin, end;
     int64_t length;
@@ -28,8 +24,7 @@ static dim_run longest_run(const tensor *t, unsigned dims) {
 }
 
 static reduce_parameters around(const tensor *t, dim_run run) {
-    reduce_parameters p = {
-        .outer = 1, .length = run.length, .inner = 1, .chunk = max64(run.length, 1), .divisor = 1};
+    reduce_parameters p = {.outer = 1, .length = run.length, .inner = 1, .divisor = 1};
     for (int d = 0; d < t->rank; d++) {
         if (d < run.begin) p.outer *= t->sizes[d];
         if (d >= run.end) p.inner *= t->sizes[d];
@@ -42,8 +37,6 @@ static tensor reduce_once(op_context *context, const tensor *t, const reduce_ste
     dim_run run = longest_run(t, step->dims);
     reduce_parameters p = around(t, run);
     p.kind = step->kind;
-    int64_t chunk = p.inner == 1 ? CONTIGUOUS_CHUNK : STRIDED_CHUNK;
-    if (p.length > 2 * chunk) p.chunk = chunk;
     tensor result = *t;
     for (int d = run.begin; d < run.end; d++)
         result.sizes[d] = 1;
@@ -52,15 +45,12 @@ static tensor reduce_once(op_context *context, const tensor *t, const reduce_ste
         center = view_expand(step->center, result.rank, result.sizes);
         center = as_dense(context, &center, t->dtype, ROW_MAJOR);
     }
-    int first = run.begin;
-    while (first < run.end && t->sizes[first] == 1)
-        first++;
-    if (first < run.end) result.sizes[first] = max64(ceil_div(p.length, p.chunk), 1);
     result = new_temporary(context, &result, t->dtype, ROW_MAJOR);
     if (longest_run(&result, step->dims).length == 1) p.divisor = divisor;
-    emit(context,
-         &(launch){
-             &kernels_for(t->dtype)->reduce, PARAMETERS(p), {t, step->center ? &center : NULL}, {&result}});
+    launch work = {
+        &kernels_for(t->dtype)->reduce, PARAMETERS(p), {t, step->center ? &center : NULL}, {&result}};
+    work.workspace_bytes = reduce_workspace_numbers(p) * dtype_size(t->dtype);
+    emit(context, &work);
     return result;
 }
 

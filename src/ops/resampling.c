@@ -54,17 +54,17 @@ static void resample_cpu(op_call *call) {
         return;
     }
     tensor walk = *self;
-    tensor offsets[RUSH_MAX_RANK];
+    take_index indices[RUSH_MAX_RANK];
     for (int d = r->first_axis; d < self->rank; d++) {
         axis_parameters axis = r->axes[d];
-        axis.stride = self->strides[d];
         tensor cells = new_row_major(context, RUSH_INT64, 1, &axis.output_size);
         emit(context, &(launch){&axis_kernel, PARAMETERS(axis), .outputs = {&cells}});
-        offsets[d - r->first_axis] = view_placed_at(&cells, d, self->rank);
+        indices[d - r->first_axis] =
+            (take_index){view_placed_at(&cells, d, self->rank), {axis.size, self->strides[d]}};
         walk.sizes[d] = axis.output_size;
         walk.strides[d] = 0;
     }
-    emit_take(context, call->outputs, self, &walk, offsets, self->rank - r->first_axis);
+    emit_take(context, call->outputs, self, &walk, indices, self->rank - r->first_axis);
 }
 
 static bool padding_fits(const resampling *r, const axis_parameters *a) {

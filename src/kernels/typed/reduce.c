@@ -6,7 +6,7 @@
 typedef struct reduce_job {
     const reduce_parameters *p;
     const kernel_io *io;
-    int64_t chunks, column_blocks;
+    int64_t chunk, chunks, column_blocks;
     task_split split;
 } reduce_job;
 
@@ -46,8 +46,8 @@ ALWAYS_INLINE void reduce_items(reduction kind, const reduce_job *job, int64_t t
         int64_t line = job->column_blocks == 1 ? item : item / job->column_blocks;
         int64_t outer = job->chunks == 1 ? line : line / job->chunks;
         int64_t column = (item - line * job->column_blocks) * COLUMN_BLOCK;
-        int64_t first = (line - outer * job->chunks) * p->chunk;
-        int64_t count = min64(p->chunk, p->length - first);
+        int64_t first = (line - outer * job->chunks) * job->chunk;
+        int64_t count = min64(job->chunk, p->length - first);
         const number *x =
             (const number *)job->io->inputs[0] + (outer * p->length + first) * p->inner + column;
         const number *center = job->io->inputs[1];
@@ -73,17 +73,27 @@ static void reduce_task(const void *context, int64_t task, int thread) {
     }
 }
 
-static reduce_job plan_job(const reduce_parameters *p, const kernel_io *io) {
-    reduce_job job = {p, io, max64(ceil_div(p->length, p->chunk), 1), ceil_div(p->inner, COLUMN_BLOCK)};
+static reduce_job plan_job(const reduce_parameters *p, const kernel_io *io, int64_t chunk) {
+    reduce_job job = {p, io, chunk, max64(ceil_div(p->length, chunk), 1), ceil_div(p->inner, COLUMN_BLOCK)};
     job.split = split_into_tasks(p->outer * job.chunks * job.column_blocks,
-                                 min64(p->chunk, p->length) * min64(p->inner, COLUMN_BLOCK) + LANES);
+                                 min64(chunk, p->length) * min64(p->inner, COLUMN_BLOCK) + LANES);
     return job;
 }
 
 rush_status VARIANT(reduce)(const void *parameters, const kernel_io *io) {
-    reduce_job job = plan_job(parameters, io);
-    parallel_for(io->threads, job.split.tasks, reduce_task, &job);
-    return RUSH_OK;
+    const reduce_parameters *whole = parameters;
+    reduce_parameters p = *whole;
+    kernel_io level = *io;
+    for (number *partials = io->workspace;; partials += p.outer * p.length * p.inner) {
+        reduce_job job = plan_job(&p, &level, reduce_chunk(&p));
+        level.outputs[0] = job.chunks == 1 ? io->outputs[0] : partials;
+        p.divisor = job.chunks == 1 ? whole->divisor : 1;
+        parallel_for(io->threads, job.split.tasks, reduce_task, &job);
+        if (job.chunks == 1) return RUSH_OK;
+        level = (kernel_io){.inputs = {partials}};
+        p.length = job.chunks;
+        if (p.kind == REDUCE_SQUARES) p.kind = REDUCE_SUM;
+    }
 }
 
 static void cumsum_task(const void *context, int64_t task, int thread) {
@@ -113,7 +123,8 @@ static void cumsum_task(const void *context, int64_t task, int thread) {
 }
 
 rush_status VARIANT(cumsum)(const void *parameters, const kernel_io *io) {
-    reduce_job job = plan_job(parameters, io);
+    const reduce_parameters *p = parameters;
+    reduce_job job = plan_job(p, io, max64(p->length, 1));
     parallel_for(io->threads, job.split.tasks, cumsum_task, &job);
     return RUSH_OK;
 }
