@@ -1,0 +1,228 @@
+/* Orders and merges a group's axes by the strides of its accesses, and picks the one for the lanes. */
+#include "te/auto_schedule.h"
+
+#include "te/index.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Accesses past this many have no say. The choices here affect only speed. */
+#define MAX_ACCESSES 96
+/* The fewest iterations that fill a vector, and a warp. */
+#define CPU_LANES 8
+#define WARP_LANES 32
+
+typedef struct access_pattern {
+    const te_expr *load;                 /* NULL for a store */
+    const te_expr *strides[TE_MAX_RANK]; /* along each axis; NULL where it is irregular */
+    bool spans_row;
+} access_pattern;
+
+typedef struct survey {
+    te_context *context;
+    const auto_group *group;
+    int count;
+    access_pattern accesses[MAX_ACCESSES]; /* stores first */
+    unsigned unmergeable;                  /* axes whose own value is needed */
+    bool spans_row;                        /* of the stage being surveyed */
+} survey;
+
+static unsigned axes_used(const survey *s, const te_expr *e) {
+    unsigned used = 0;
+    for (int axis = 0; axis < s->group->axis_count; axis++)
+        used |= (unsigned)te_uses(s->context, e, s->group->variables[axis]) << axis;
+    return used;
+}
+
+static void add_access(survey *s, const te_buffer *buffer, const te_expr *const *indices,
+                       const te_expr *load) {
+    for (int i = 0; load != NULL && i < s->count; i++)
+        if (s->accesses[i].load == load) return;
+    if (s->count == MAX_ACCESSES) return;
+    access_pattern *added = &s->accesses[s->count++];
+    *added = (access_pattern){.load = load, .spans_row = s->spans_row};
+    const te_expr *offset = te_simplified(s->context, te_offset(s->context, buffer, indices), NULL);
+    for (int axis = 0; axis < s->group->axis_count; axis++)
+        added->strides[axis] = te_coefficient(s->context, offset, s->group->variables[axis]);
+}
+
+static void survey_load(const te_expr *e, void *state) {
+    survey *s = state;
+    if (e->kind != TE_LOAD || auto_member_loaded(s->group, e) >= 0) return;
+    add_access(s, e->buffer, e->operands, e);
+    if (e->checked) s->unmergeable |= axes_used(s, e);
+}
+
+/* Leaves what a value computes from the axes themselves, as arange and a causal mask do. */
+static const te_expr *hide_load(te_context *c, const te_expr *e, void *state) {
+    (void)state;
+    return e->kind == TE_LOAD ? te_variable(c, "loaded", e->dtype) : e;
+}
+
+static void survey_group(survey *s) {
+    const auto_group *group = s->group;
+    for (int i = group->member_count - 1; i >= 0; i--) {
+        const auto_stage *stage = group->members[i];
+        s->spans_row = auto_spans_row(stage) && auto_reducer(stage) == NULL;
+        if (stage->is_stored) add_access(s, stage->tensor, stage->indices, NULL);
+    }
+    for (int i = 0; i < group->member_count; i++) {
+        const auto_stage *stage = group->members[i];
+        s->spans_row = auto_spans_row(stage);
+        te_visit(s->context, stage->value, survey_load, s);
+        if (group->axis_count > 1)
+            s->unmergeable |= axes_used(s, te_rewrite(s->context, stage->value, hide_load, NULL));
+    }
+}
+
+/* The first access that moves along both axes decides. Gives a positive number if `a` belongs inside `b`. */
+static int compare_axes(const survey *s, int a, int b) {
+    for (int wants_row = 1; wants_row >= 0; wants_row--) {
+        for (int i = 0; i < s->count; i++) {
+            const access_pattern *x = &s->accesses[i];
+            if (x->spans_row != wants_row || x->strides[a] == NULL || x->strides[b] == NULL) continue;
+            double along_a = fabs(auto_estimate(x->strides[a])), along_b = fabs(auto_estimate(x->strides[b]));
+            if (along_a != 0 && along_b != 0 && along_a != along_b) return along_a < along_b ? 1 : -1;
+        }
+    }
+    return 0;
+}
+
+static bool can_merge(const survey *s, int outer, int inner) {
+    te_context *c = s->context;
+    if (s->unmergeable & (1U << outer | 1U << inner)) return false;
+    for (int i = 0; i < s->count; i++) {
+        const te_expr *const *strides = s->accesses[i].strides;
+        if (strides[outer] == NULL || strides[inner] == NULL) return false;
+        const te_expr *span = TE(c, FN_mul, strides[inner], s->group->extents[inner]);
+        te_linear gap = te_linearize(c, TE(c, FN_sub, strides[outer], span));
+        if (gap.count != 0 || gap.constant != 0) return false;
+    }
+    return true;
+}
+
+static void add_loops(const survey *s, unsigned axes, bool may_reorder, auto_layout *layout) {
+    int order[TE_MAX_RANK], count = 0;
+    for (int axis = 0; axis < s->group->axis_count; axis++) {
+        if (!(axes >> axis & 1)) continue;
+        int place = count;
+        for (int i = count - 1; may_reorder && i >= 0; i--) {
+            int comparison = compare_axes(s, order[i], axis);
+            if (comparison < 0) break;
+            if (comparison > 0) place = i;
+        }
+        memmove(&order[place + 1], &order[place], (size_t)(count++ - place) * sizeof(int));
+        order[place] = axis;
+    }
+    for (int i = 0; i < count; i++) {
+        if (i == 0 || !can_merge(s, order[i - 1], order[i]))
+            layout->loops[layout->count++].extent = te_int(s->context, 1);
+        auto_loop *loop = &layout->loops[layout->count - 1];
+        loop->axes[loop->axis_count++] = order[i];
+        loop->extent = TE(s->context, FN_mul, loop->extent, s->group->extents[order[i]]);
+    }
+}
+
+static const te_expr *stride_along(const access_pattern *x, const auto_loop *loop) {
+    return x->strides[loop->axes[loop->axis_count - 1]];
+}
+
+static bool is_stride(const te_expr *stride, int64_t value) {
+    return stride != NULL && te_is_int(stride, value);
+}
+
+static bool is_short(const auto_loop *loop) {
+    return auto_estimate(loop->extent) < CPU_LANES;
+}
+
+/* The rough time for an element when the lanes run along this loop. */
+static double lane_cost(const survey *s, const auto_layout *layout, int index) {
+    const double arithmetic = 2, gather = 2, most_for_gathers = 3, scatter = 4, across_lanes = 16, tie = 0.01;
+    const auto_loop *loop = &layout->loops[index];
+    double gathers = 0, others = arithmetic, extent = fmax(auto_estimate(loop->extent), 1);
+    for (int i = 0; i < s->count; i++) {
+        const access_pattern *x = &s->accesses[i];
+        const te_expr *stride = stride_along(x, loop);
+        if (!x->spans_row || is_stride(stride, 0)) continue;
+        if (is_stride(stride, 1))
+            others -= tie;
+        else if (x->load == NULL)
+            others += scatter;
+        else
+            gathers += gather;
+    }
+    double cost = (others + fmin(gathers, most_for_gathers)) * fmax(1, CPU_LANES / extent);
+    if (index < layout->outer_count) return cost;
+    double row = 1;
+    for (int i = layout->outer_count; i < layout->count; i++)
+        row *= auto_estimate(layout->loops[i].extent);
+    return cost + across_lanes / fmax(row, 1);
+}
+
+static void move_loop(auto_layout *layout, int from, int to) {
+    auto_loop moved = layout->loops[from];
+    memmove(&layout->loops[from], &layout->loops[from + 1], (size_t)(to - from) * sizeof moved);
+    layout->loops[to] = moved;
+}
+
+static bool is_transposed(const survey *s, const auto_loop *lanes, const auto_loop *across) {
+    for (int i = 0; i < s->count; i++) {
+        const access_pattern *x = &s->accesses[i];
+        const te_expr *stride = stride_along(x, lanes);
+        bool is_strided = stride != NULL && !is_stride(stride, 0) && !is_stride(stride, 1);
+        if (is_strided && is_stride(stride_along(x, across), 1)) return true;
+    }
+    return false;
+}
+
+/* With no row, a tile takes in the loops that use the rest of its cache lines: the short ones that lie within
+ * the lanes' stride, or the one along which a strided access is contiguous. */
+static void tile_pointwise(const survey *s, auto_layout *layout, int lanes) {
+    while (layout->outer_count - 1 > lanes && is_short(&layout->loops[layout->outer_count - 1]))
+        layout->outer_count--;
+    move_loop(layout, lanes, layout->outer_count - 1);
+    int last = layout->count - 1;
+    if (layout->outer_count < layout->count || is_short(&layout->loops[last])) return;
+    for (int i = last - 1; i >= 0 && !layout->is_transposing; i--) {
+        if (is_short(&layout->loops[i]) || !is_transposed(s, &layout->loops[last], &layout->loops[i]))
+            continue;
+        move_loop(layout, i, last);
+        layout->outer_count--;
+        layout->is_transposing = true;
+    }
+}
+
+static void choose_lanes(const survey *s, auto_layout *layout, te_target target) {
+    int best = -1, candidates = layout->keeps_order ? layout->outer_count : layout->count;
+    double least = INFINITY, row = 1;
+    for (int i = 0; i < candidates; i++) {
+        double cost = lane_cost(s, layout, i);
+        if (cost > least) continue;
+        least = cost;
+        best = i;
+    }
+    for (int i = layout->outer_count; i < layout->count; i++)
+        row *= auto_estimate(layout->loops[i].extent);
+    layout->by_columns = best < layout->outer_count || (target == TE_FOR_CUDA && row < WARP_LANES);
+    /* A GPU's threads run over all the loops of a kind at once, so the order of memory is already theirs. */
+    if (best < 0 || target == TE_FOR_CUDA) return;
+    if (s->group->inner_axes == 0 && s->group->pass_count == 1)
+        tile_pointwise(s, layout, best);
+    else
+        move_loop(layout, best, (layout->by_columns ? layout->outer_count : layout->count) - 1);
+}
+
+auto_layout auto_lay_out(te_context *c, const auto_group *group, te_target target) {
+    auto_layout layout = {0};
+    survey s = {.context = c, .group = group};
+    survey_group(&s);
+    for (int i = 0; i < group->member_count; i++) {
+        const te_reducer *reducer = auto_reducer(group->members[i]);
+        layout.keeps_order |= reducer != NULL && !reducer->reorderable;
+    }
+    add_loops(&s, ~group->inner_axes, true, &layout);
+    layout.outer_count = layout.count;
+    add_loops(&s, group->inner_axes, !layout.keeps_order, &layout);
+    choose_lanes(&s, &layout, target);
+    return layout;
+}
