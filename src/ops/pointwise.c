@@ -1,5 +1,6 @@
 /* Arithmetic, comparisons, activations and selection. Each meta function reduces its call to one
  * pointwise_step. The maths is in kernels/pointwise_functions.h. */
+#include "kernels/power.h"
 #include "ops/elementwise.h"
 #include "ops/op.h"
 
@@ -103,24 +104,14 @@ static rush_status div_meta(op_call *call) {
     return declare_plain(call, (floors ? FN_div_floor : FN_div_trunc) | NO_BOOL | EXACT_FACTOR, 2);
 }
 
-/* PyTorch takes these shortcuts too, bar the roots in float16, and they show: sqrt(-inf) is NaN, where
- * pow(-inf, 0.5) is inf. */
 static rush_status pow_scalar_meta(op_call *call) {
-    static const struct {
-        double exponent;
-        pointwise_function function;
-    } shortcuts[] = {{1, FN_convert}, {2, FN_square},   {3, FN_cube},
-                     {0.5, FN_sqrt},  {-0.5, FN_rsqrt}, {-1, FN_reciprocal}};
     pointwise_step step = step_of(call, FN_pow, 2);
     double exponent = arg_float(call, 1);
     REQUIRE(dtype_is_float(step.dtype) || exponent >= 0,
             "an integer cannot be raised to a negative integer power");
     if (!dtype_is_float(step.dtype)) TRY(require_fits(&call->arguments[1], step.dtype));
-    bool general = step.dtype == RUSH_FLOAT16 && fabs(exponent) == 0.5;
-    for (size_t i = 0; i < COUNT_OF(shortcuts) && !general; i++) {
-        if (exponent == shortcuts[i].exponent)
-            step = (pointwise_step){shortcuts[i].function, {call->arguments[0]}, step.dtype};
-    }
+    pointwise_function shortcut = pointwise_power(exponent, step.dtype);
+    if (shortcut != FN_pow) step = (pointwise_step){shortcut, {call->arguments[0]}, step.dtype};
     return declare_step(call, step, 0);
 }
 

@@ -70,7 +70,7 @@ static const te_expr *extreme_of(search *s, const te_polynomial *value, bool gre
     te_monomial atom = te_innermost_atom(p, value);
     if (!atom || te_atom_range(p, atom)->level <= s->outer_level) {
         const te_expr *e = poly_to_expr(&p->atoms, value);
-        return te_range_of(&p->ranges, e)->may_wrap && value->count > 1 ? NULL : e;
+        return atom && e != p->atoms.items[atom] && te_range_of(&p->ranges, e)->may_wrap ? NULL : e;
     }
     if (++s->steps > MAX_STEPS || s->depth >= MAX_BOUND_DEPTH) return NULL;
     s->depth++;

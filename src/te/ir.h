@@ -64,6 +64,7 @@ typedef struct rush_te_expr {
     pointwise_function function;
     te_scalar value;  /* already rounded to the dtype */
     const char *name; /* of a variable; for people, never for generated code */
+    bool is_weak;     /* a number of the public API, which never becomes an operand */
     bool is_size;     /* a variable that is never negative */
     bool is_index;    /* a variable that has served as a loop's, or as an axis */
     const struct rush_te_buffer *buffer;
@@ -157,6 +158,7 @@ typedef struct rush_te_buffer {
     const te_expr *sizes[TE_MAX_RANK], *strides[TE_MAX_RANK];
     const te_definition *definition;     /* NULL for a placeholder, and for a schedule's own scratch */
     const struct rush_te_buffer *origin; /* the tensor that a schedule shrank into this; or itself */
+    bool is_placeholder;                 /* made by rush_te_placeholder */
     bool always_in_range; /* its maker vouches for every load, even one in the arm that a select rejects */
 } te_buffer;
 

@@ -11,6 +11,8 @@ typedef struct rush_te_nest {
     te_body body;
     const te_buffer **outputs;
     size_t output_count;
+    const te_buffer **tensors; /* all that it computed when it was made, producers first */
+    size_t tensor_count;
 } te_nest;
 
 /* One nest of loops for each output and each tensor that they need, producers first, in the order of their

@@ -48,7 +48,7 @@ static const te_expr *canonical(te_prover *p, const te_expr *e) {
         p->simplifying_depth--;
     }
     const te_expr *result = poly_to_expr(&p->atoms, &sum);
-    return result->depth <= e->depth + TE_MAX_TERMS && is_exact(p, result) ? result : e;
+    return is_exact(p, result) ? result : e;
 }
 
 static bool lies_in_period(te_prover *p, const te_polynomial *value, const te_polynomial *divisor,
@@ -222,7 +222,11 @@ static const te_expr *simplified_node(te_context *c, const te_expr *e, void *sta
 const te_expr *te_simplified(te_context *c, const te_expr *e, const te_facts *facts) {
     if (e->operand_count == 0) return e;
     te_prover *p = te_prover_create(c, facts);
-    if (p) e = te_rewrite(c, e, simplified_node, p);
+    if (!p) return e;
+    const te_expr *simplified = te_rewrite(c, e, simplified_node, p);
     te_prover_destroy(p);
+    /* A canonical sum may be deeper than the sum it came from, and so pass the limit. */
+    if (c->status != RUSH_UNSUPPORTED) return simplified;
+    c->status = RUSH_OK;
     return e;
 }
