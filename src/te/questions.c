@@ -11,6 +11,7 @@
 
 #define MAX_CASES 128
 #define MAX_ATTEMPTS 256
+#define MAX_CONDITION_PARTS 64
 #define LARGEST_BOUND (1 << 20)
 
 typedef struct unknown {
@@ -186,19 +187,41 @@ static void describe(te_question *q, int x) {
     if (twin > 0 && twin < x) relate_sides(q, term);
 }
 
-static void know_condition(te_question *q, const te_expr *condition, te_side side) {
-    if (condition->kind == TE_CONSTANT && !condition->value.integer) add_row(q, &(te_inequality){{-1}});
-    if (condition->kind != TE_APPLY || condition->operand_count != 2) return;
-    const te_expr *a = condition->operands[0], *b = condition->operands[1];
+static void know_comparison(te_question *q, const te_expr *comparison, bool is_true, te_side side) {
+    const te_expr *a = comparison->operands[0], *b = comparison->operands[1];
+    pointwise_function f = comparison->function;
+    bool may_be_less = (f == FN_lt || f == FN_le || f == FN_ne) == is_true;
+    bool may_be_equal = (f == FN_le || f == FN_ge || f == FN_eq) == is_true;
+    bool may_be_greater = (f == FN_gt || f == FN_ge || f == FN_ne) == is_true;
+    if (!may_be_greater) know(q, a, !may_be_equal, b, side);
+    if (!may_be_less) know(q, b, !may_be_equal, a, side);
+    if (may_be_less && may_be_greater)
+        add_choice(q, (proof_case[]){case_that(q, a, 1, b, side), case_that(q, b, 1, a, side)}, 2);
+}
+
+/* `budget` keeps the walk short, as a condition may share its parts. */
+static void know_condition(te_question *q, const te_expr *condition, bool is_true, te_side side,
+                           int *budget) {
+    if (condition->kind == TE_CONSTANT && te_is_int(condition, !is_true)) add_row(q, &(te_inequality){{-1}});
+    if (condition->kind != TE_APPLY || (*budget)-- <= 0) return;
     pointwise_function f = condition->function;
-    if (a->dtype != RUSH_INT64) return;
-    if (f == FN_lt || f == FN_le || f == FN_eq) te_suppose(q, a, side, f == FN_lt, b, side);
-    if (f == FN_gt || f == FN_ge || f == FN_eq) te_suppose(q, b, side, f == FN_gt, a, side);
+    rush_dtype dtype = condition->operands[0]->dtype;
+    if (dtype == RUSH_INT64 && condition->operand_count == 2 && condition->dtype == RUSH_BOOL &&
+        !te_depends_on_data(q->c, condition))
+        know_comparison(q, condition, is_true, side);
+    if (dtype != RUSH_BOOL) return;
+    if (f == FN_logical_not) know_condition(q, condition->operands[0], !is_true, side, budget);
+    for (int i = 0; i < 2 && f == (is_true ? FN_bitwise_and : FN_bitwise_or); i++)
+        know_condition(q, condition->operands[i], is_true, side, budget);
+}
+
+void te_suppose_condition(te_question *q, const te_expr *condition, bool is_true, te_side side) {
+    know_condition(q, condition, is_true, side, &(int){MAX_CONDITION_PARTS});
 }
 
 static void know_place(te_question *q, const te_stmt *inside, const te_stmt *outside, te_side side) {
     for (const te_stmt *s = inside; s && s != outside; s = s->parent) {
-        if (s->kind == TE_IF) know_condition(q, s->condition, side);
+        if (s->kind == TE_IF) te_suppose_condition(q, s->condition, true, side);
         if (s->kind != TE_LOOP) continue;
         know(q, s->start, 0, s->variable, side);
         know(q, s->variable, 1, s->stop, side);
@@ -231,30 +254,64 @@ static bool is_contradictory(te_question *q) {
     return te_is_unsolvable(&q->work);
 }
 
-/* Whether every way of taking the choices that end before `stop` leads to a contradiction. The last come
- * first: they are about the indices, which usually decide, and the earlier ones about the bounds. */
+static int start_of_choice(const te_question *q, int stop) {
+    int start = stop - 1;
+    while (start > 0 && !q->cases[start - 1].ends_choice)
+        start--;
+    return start;
+}
+
+static void take_case(te_question *q, int which) {
+    add_row(q, &q->cases[which].rows[0]);
+    add_row(q, &q->cases[which].rows[1]);
+}
+
+/* Whether every way of taking the choices that end before `stop` leads to a contradiction. */
 static bool refutes(te_question *q, int stop) {
     if (q->attempts++ >= MAX_ATTEMPTS) return false;
     if (is_contradictory(q)) return true;
     if (stop == 0) return false;
-    int start = stop - 1, count = q->known.count;
-    while (start > 0 && !q->cases[start - 1].ends_choice)
-        start--;
+    int start = start_of_choice(q, stop), count = q->known.count;
     bool is_refuted = true;
     for (int i = start; i < stop && is_refuted; i++) {
-        add_row(q, &q->cases[i].rows[0]);
-        add_row(q, &q->cases[i].rows[1]);
+        take_case(q, i);
         is_refuted = refutes(q, start);
         q->known.count = count;
     }
     return is_refuted;
 }
 
+/* Takes each choice that has at most one possible case, which spares the search most of its branches. */
+static bool take_forced_cases(te_question *q) {
+    bool has_taken = false;
+    for (int stop = q->case_count, start = 0; stop > 0; stop = start) {
+        start = start_of_choice(q, stop);
+        int possible = 0, last = start, count = q->known.count;
+        for (int i = stop - 1; i >= start && possible < 2; i--) {
+            take_case(q, i);
+            bool is_possible = !is_contradictory(q);
+            possible += is_possible;
+            if (is_possible) last = i;
+            q->known.count = count;
+        }
+        if (possible == 2) continue;
+        take_case(q, last);
+        memmove(&q->cases[start], &q->cases[stop], (size_t)(q->case_count - stop) * sizeof(proof_case));
+        q->case_count -= stop - start;
+        has_taken = true;
+    }
+    return has_taken;
+}
+
 bool te_is_impossible(te_question *q) {
     while (q->described < q->known.unknowns)
         describe(q, ++q->described);
+    if (q->c->status != RUSH_OK) return false;
+    do {
+        if (is_contradictory(q)) return true;
+    } while (take_forced_cases(q));
     q->attempts = 0;
-    return q->c->status == RUSH_OK && refutes(q, q->case_count);
+    return q->case_count > 0 && refutes(q, q->case_count);
 }
 
 static bool never_exceeds(te_edit *e, const te_stmt *inside, const te_expr *a, const te_expr *b) {

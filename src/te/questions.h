@@ -18,6 +18,8 @@ te_question *te_ask_about(te_edit *e, const te_stmt *first, const te_stmt *secon
 void te_suppose(te_question *q, const te_expr *a, te_side a_side, int64_t gap, const te_expr *b,
                 te_side b_side);
 
+void te_suppose_condition(te_question *q, const te_expr *condition, bool is_true, te_side side);
+
 /* True only if what has been supposed cannot be. */
 bool te_is_impossible(te_question *q);
 

@@ -1,5 +1,6 @@
 #include "te/region.h"
 
+#include "te/map.h"
 #include "te/questions.h"
 
 static bool bounds_between(te_edit *e, const te_expr *value, const te_stmt *inside, const te_stmt *outside,
@@ -55,10 +56,49 @@ static const te_expr *extreme(te_edit *e, pointwise_function which, const te_exp
     return TE(e->c, which, so_far, next);
 }
 
+/* A search for a way to reach a load with `greater` less than `lesser`. */
+typedef struct range_check {
+    te_edit *e;
+    const te_access *access;
+    const te_expr *lesser, *greater;
+    te_map seen;
+} range_check;
+
+static bool is_ensured_by(const range_check *check, const te_expr *condition, bool is_true) {
+    te_question *q = te_ask_about(check->e, check->access->store, NULL, NULL);
+    if (!q) return false;
+    te_suppose_condition(q, condition, is_true, TE_FIRST);
+    te_suppose(q, check->greater, TE_FIRST, 1, check->lesser, TE_FIRST);
+    return te_is_impossible(q);
+}
+
+static bool reaches_unguarded(range_check *check, const te_expr *node) {
+    const te_expr *load = check->access->load;
+    if (node == load) return true;
+    if (node->depth <= load->depth || !node->reads || te_map_find(&check->seen, node)) return false;
+    if (!te_map_put(&check->seen, node, (te_map_value){node})) return true;
+    for (int i = 0; i < node->operand_count; i++) {
+        bool is_arm = node->kind == TE_SELECT && i > 0;
+        if (is_arm && (!te_uses(check->e->c, node->operands[i], load) ||
+                       is_ensured_by(check, node->operands[0], i == 1)))
+            continue;
+        if (reaches_unguarded(check, node->operands[i])) return true;
+    }
+    return false;
+}
+
 static bool may_be_out_of_range(te_edit *e, const te_access *a, int d) {
     if (!a->load || !a->load->checked) return false;
-    return !te_is_at_most(e, a->store->parent, te_int(e->c, 0), a->indices[d]) ||
-           !te_is_at_most(e, a->store->parent, te_shifted(e->c, a->indices[d], 1), a->buffer->sizes[d]);
+    if (te_depends_on_data(e->c, a->indices[d])) return true;
+    const te_expr *ascending[] = {te_int(e->c, 0), a->indices[d], te_shifted(e->c, a->buffer->sizes[d], -1)};
+    bool may_be = false;
+    for (int i = 0; i < 2 && !may_be; i++) {
+        range_check check = {e, a, ascending[i], ascending[i + 1]};
+        may_be = !te_is_at_most(e, a->store->parent, check.lesser, check.greater) &&
+                 reaches_unguarded(&check, a->store->value);
+        te_map_free(&check.seen);
+    }
+    return may_be;
 }
 
 /* The widest that the dimension gets, measured at each access, where more is known than of the box. */

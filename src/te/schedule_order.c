@@ -305,7 +305,10 @@ static bool make_rectangular(te_edit *e, te_body chain) {
     for (size_t level = 0; level < chain.count && te_is_going_well(e); level++) {
         te_stmt *loop = chain.items[level];
         te_start_at_zero(e, loop);
-        if (innermost_used(e, loop->stop, chain)) {
+        /* A mask is better kept as a guard than as a divisor that varies. */
+        bool is_masked = level > 0 && loop->stop->kind != TE_CONSTANT &&
+                         te_constant_bound(e, loop->parent, loop->stop) >= 0;
+        if (is_masked || innermost_used(e, loop->stop, chain)) {
             guard_body(e, last_of(chain),
                        TE(e->c, FN_lt, loop->variable, te_without_faults(e, loop->stop, outside)));
             loop->stop = widened_stop(e, loop, chain);
