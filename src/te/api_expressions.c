@@ -136,7 +136,7 @@ static const public_function functions[] = {
     OWN(add, 0), OWN(sub, NO_BOOL), OWN(mul, EXACT_NUMBER), OWN(div, TO_FLOAT | EXACT_NUMBER),
     AS(floor_divide, div_floor, NO_BOOL | EXACT_NUMBER), AS(trunc_divide, div_trunc, NO_BOOL | EXACT_NUMBER),
     OWN(remainder, NO_BOOL), OWN(fmod, NO_BOOL), OWN(pow, NO_BOOL), OWN(neg, NO_BOOL), OWN(abs, NO_BOOL),
-    OWN(square, NO_BOOL), OWN(relu, NO_BOOL), OWN(maximum, 0), OWN(minimum, 0), OWN(clamp, 0), OWN(where, 0),
+    OWN(square, 0), OWN(relu, NO_BOOL), OWN(maximum, 0), OWN(minimum, 0), OWN(clamp, 0), OWN(where, 0),
     OWN(floor, NO_BOOL), OWN(ceil, NO_BOOL), OWN(round, NO_BOOL), OWN(trunc, NO_BOOL),
     OWN(eq, 0), OWN(ne, 0), OWN(lt, 0), OWN(le, 0), OWN(gt, 0), OWN(ge, 0),
     OWN(logical_not, ON_TRUTHS), AS(logical_and, bitwise_and, ON_TRUTHS),
@@ -185,6 +185,7 @@ static const te_expr *applied(te_context *c, const public_function *f, const te_
                               size_t count) {
     rush_dtype dtype = f->rules & ON_TRUTHS ? RUSH_BOOL : promoted(operands, count);
     if ((f->rules & TO_FLOAT) && !dtype_is_float(dtype)) dtype = RUSH_FLOAT32;
+    if (f->function == FN_square && dtype == RUSH_BOOL) dtype = RUSH_INT64;
     if (((f->rules & NO_BOOL) && dtype == RUSH_BOOL) || !pointwise_is_defined(f->function, dtype))
         return TE_REFUSE(c, "%s is not defined for %s", f->name, rush_dtype_name(dtype));
     pointwise_function function = f->function;
