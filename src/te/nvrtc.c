@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/setting.h"
+#include "te/nvrtc_abi.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -12,29 +13,10 @@
 
 enum { SHOWN_OUTPUT = 1000 };
 
-typedef struct nvrtc_program nvrtc_program;
-
-/* As nvrtc.h declares them, without the prefix. A result of 0 is success. */
-#define NVRTC_FUNCTIONS(X)                                                                                   \
-    X(const char *, GetErrorString, (int result))                                                            \
-    X(int, Version, (int *major, int *minor))                                                                \
-    X(int, GetNumSupportedArchs, (int *count))                                                               \
-    X(int, GetSupportedArchs, (int *capabilities))                                                           \
-    X(int, CreateProgram,                                                                                    \
-      (nvrtc_program **, const char *source, const char *name, int header_count, const char *const *headers, \
-       const char *const *header_names))                                                                     \
-    X(int, DestroyProgram, (nvrtc_program **))                                                               \
-    X(int, CompileProgram, (nvrtc_program *, int option_count, const char *const *options))                  \
-    X(int, GetPTXSize, (nvrtc_program *, size_t * size))                                                     \
-    X(int, GetPTX, (nvrtc_program *, char *ptx))                                                             \
-    X(int, GetCUBINSize, (nvrtc_program *, size_t * size))                                                   \
-    X(int, GetCUBIN, (nvrtc_program *, char *cubin))                                                         \
-    X(int, GetProgramLogSize, (nvrtc_program *, size_t * size))                                              \
-    X(int, GetProgramLog, (nvrtc_program *, char *log))
-
 typedef struct nvrtc_library {
-#define AS_FIELD(result, name, parameters) result(*name) parameters; /* NOLINT(bugprone-macro-parentheses) \
-                                                                      */
+#define AS_FIELD(result, name, parameters)                          \
+    result(*name) parameters; /* NOLINT(bugprone-macro-parentheses) \
+                               */
     NVRTC_FUNCTIONS(AS_FIELD)
 #undef AS_FIELD
     int major, minor;
@@ -147,7 +129,7 @@ static rush_status nearest_known(const nvrtc_library *nvrtc, int wanted, int *ne
     return RUSH_OK;
 }
 
-static rush_status nvrtc_failure(const nvrtc_library *nvrtc, nvrtc_program *program, int result) {
+static rush_status nvrtc_failure(const nvrtc_library *nvrtc, nvrtc_program *program, nvrtc_result result) {
     size_t size = 0;
     char *log = program && nvrtc->GetProgramLogSize(program, &size) == 0 ? calloc(size + 1, 1) : NULL;
     if (log) nvrtc->GetProgramLog(program, log);
@@ -159,7 +141,7 @@ static rush_status nvrtc_failure(const nvrtc_library *nvrtc, nvrtc_program *prog
 static rush_status compile_program(const cuda_job *job, nvrtc_program *program, te_image *image) {
     const nvrtc_library *nvrtc = job->nvrtc;
     size_t size = 0;
-    int result = nvrtc->CompileProgram(program, (int)COUNT_OF(job->options), job->options);
+    nvrtc_result result = nvrtc->CompileProgram(program, (int)COUNT_OF(job->options), job->options);
     if (result == 0) result = (job->as_ptx ? nvrtc->GetPTXSize : nvrtc->GetCUBINSize)(program, &size);
     if (result != 0) return nvrtc_failure(nvrtc, program, result);
     char *data = malloc(size + 1);
@@ -176,7 +158,7 @@ static rush_status compile_program(const cuda_job *job, nvrtc_program *program, 
 static rush_status compile(const void *recipe, te_image *image) {
     const cuda_job *job = recipe;
     nvrtc_program *program = NULL;
-    int result = job->nvrtc->CreateProgram(&program, job->source, "kernels.cu", 0, NULL, NULL);
+    nvrtc_result result = job->nvrtc->CreateProgram(&program, job->source, "kernels.cu", 0, NULL, NULL);
     if (result != 0) return nvrtc_failure(job->nvrtc, NULL, result);
     rush_status status = compile_program(job, program, image);
     job->nvrtc->DestroyProgram(&program);
