@@ -79,7 +79,7 @@ bool te_may_conflict(te_edit *e, const te_access *first, const te_access *second
 }
 
 const te_buffer *te_find_conflict(te_edit *e, te_accesses first, te_accesses second, te_distance apart) {
-    for (size_t i = 0; i < first.count; i++) {
+    for (size_t i = 0; i < first.count && te_is_going_well(e); i++) {
         for (size_t j = 0; j < second.count; j++) {
             if (te_may_conflict(e, &first.items[i], &second.items[j], apart)) return first.items[i].buffer;
         }

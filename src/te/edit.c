@@ -95,10 +95,39 @@ static void simplify_expressions(te_context *c, te_body list, const te_facts *fa
     }
 }
 
+/* Whether `s` and all it holds are the saved statements from `*next` on. */
+static bool is_unchanged(const te_edit *e, const te_stmt *s, size_t *next) {
+    if (*next == e->statements.count || e->statements.items[*next] != s) return false;
+    te_stmt *old = &e->saved[(*next)++];
+    bool is_same = s->mode == old->mode && s->factor == old->factor && s->variable == old->variable &&
+                   s->buffer == old->buffer && s->body.count == old->body.count;
+    const te_expr **now[TE_MAX_RANK + 1], **before[TE_MAX_RANK + 1];
+    te_stmt_expressions(old, before);
+    for (int i = te_stmt_expressions((te_stmt *)s, now) - 1; is_same && i >= 0; i--)
+        is_same = *now[i] == *before[i];
+    for (size_t i = 0; is_same && i < s->body.count; i++)
+        is_same = is_unchanged(e, s->body.items[i], next);
+    return is_same;
+}
+
+/* Of those at the top. No other has anything new to simplify or check. */
+static te_body changed_statements(te_edit *e) {
+    te_body changed = {0};
+    for (size_t i = 0; i < e->nest->body.count; i++) {
+        te_stmt *s = e->nest->body.items[i];
+        size_t next = 0;
+        while (next < e->statements.count && (e->statements.items[next] != s || e->saved[next].parent))
+            next++;
+        if (!is_unchanged(e, s, &next)) te_push(e, &changed, s);
+    }
+    return changed;
+}
+
 rush_status te_finish_edit(te_edit *e, const char *name) {
     if (te_is_going_well(e) && check_size(e, e->nest->body, 0, 1, &(nest_size){0})) {
-        simplify_expressions(e->c, e->nest->body, NULL);
-        if (te_is_going_well(e)) te_check_modes(e);
+        te_body changed = changed_statements(e);
+        simplify_expressions(e->c, changed, NULL);
+        if (te_is_going_well(e)) te_check_modes(e, changed);
     }
     if (!te_is_going_well(e)) {
         e->nest->body = e->top;

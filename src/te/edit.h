@@ -11,6 +11,7 @@ typedef struct te_edit {
     te_context *c;
     arena scratch; /* lasts until te_finish_edit */
     struct te_question *question;
+    int64_t effort; /* systems of inequalities solved */
 
     te_body top, statements; /* as they were */
     te_stmt *saved;
@@ -33,8 +34,8 @@ static inline bool te_is_going_well(const te_edit *e) {
 bool te_require_loop(te_edit *e, const te_stmt *loop);
 bool te_require_loops(te_edit *e, te_body loops);
 
-/* Refuses a nest in which a mode's promise is false, or modes nest in a way that no back end can run. */
-bool te_check_modes(te_edit *e);
+/* Refuses if a mode's promise is false, or modes nest in a way that no back end can run. */
+bool te_check_modes(te_edit *e, te_body list);
 
 /* Zeroed scratch memory; NULL on failure. */
 void *te_scratch(te_edit *e, size_t count, size_t size);

@@ -12,6 +12,8 @@
 #define MAX_CASES 128
 #define MAX_ATTEMPTS 256
 #define MAX_CONDITION_PARTS 64
+/* Questions grow with the square of the accesses to a buffer. This is about a second of them. */
+#define MAX_EFFORT 200000
 #define LARGEST_BOUND (1 << 20)
 
 typedef struct unknown {
@@ -27,8 +29,10 @@ typedef struct proof_case {
 
 struct te_question {
     te_context *c;
-    const te_stmt *second, *shared;
+    const te_stmt *shared;
+    const te_stmt *places[2]; /* the loops or ifs that the two sides are inside */
     unknown unknowns[1 + TE_MAX_UNKNOWNS];
+    int64_t *effort;
     int described, case_count, attempts;
     bool is_full; /* a row under construction has lost a term */
     proof_case cases[MAX_CASES];
@@ -46,7 +50,7 @@ bool te_depends_on_data(te_context *c, const te_expr *value) {
 }
 
 static bool differs_between_sides(te_question *q, const te_expr *term) {
-    for (const te_stmt *s = q->second; s && s != q->shared; s = s->parent) {
+    for (const te_stmt *s = q->places[TE_SECOND]; s && s != q->shared; s = s->parent) {
         if (s->kind != TE_LOOP) continue;
         if (term == s->variable || (term->operand_count > 0 && te_uses(q->c, term, s->variable))) return true;
     }
@@ -130,21 +134,65 @@ static void describe_extreme(te_question *q, const te_expr *term, te_side side) 
     add_choice(q, cases, 2);
 }
 
+static bool are_identical(te_context *c, const te_expr *a, const te_expr *b) {
+    te_linear difference = te_linearize(c, TE(c, FN_sub, a, b));
+    return difference.count == 0 && difference.constant == 0;
+}
+
+/* The simplifier writes a // b // c as a // (b * c), so both forms may be met. */
+static void equate_with_single_quotient(te_question *q, const te_expr *term, te_side side) {
+    const te_expr *inner = term->operands[0];
+    if (!te_is_call(inner, FN_div_floor)) return;
+    const te_expr *product = TE(q->c, FN_mul, inner->operands[1], term->operands[1]);
+    for (int x = 1; x <= q->known.unknowns; x++) {
+        const te_expr *other = q->unknowns[x].term;
+        if (q->unknowns[x].side != side || !te_is_call(other, FN_div_floor) ||
+            !are_identical(q->c, other->operands[0], inner->operands[0]) ||
+            !are_identical(q->c, other->operands[1], product))
+            continue;
+        know(q, term, 0, other, side);
+        know(q, other, 0, term, side);
+    }
+}
+
+/* After flattening, a dividend stays below a loop's bound k * divisor; so the quotient stays below k. */
+static void bound_by_factor(te_question *q, const te_expr *term, te_side side) {
+    const te_expr *dividend = term->operands[0], *divisor = term->operands[1];
+    for (const te_stmt *s = q->places[side]; s; s = s->parent) {
+        if (s->variable != dividend) continue;
+        const te_facts *facts = te_facts_inside(q->c, s);
+        const te_expr *factor = te_simplified(q->c, TE(q->c, FN_div_floor, s->stop, divisor), facts);
+        if (!te_is_call(factor, FN_div_floor) &&
+            are_identical(q->c, TE(q->c, FN_mul, factor, divisor), s->stop))
+            add_choice(q,
+                       (proof_case[]){case_that(q, divisor, 0, te_int(q->c, 0), side),
+                                      case_that(q, term, 1, factor, side)},
+                       2);
+    }
+}
+
 static void describe_quotient(te_question *q, const te_expr *term, te_side side) {
     const te_expr *dividend = term->operands[0], *divisor = term->operands[1], *zero = te_int(q->c, 0);
     const te_expr *rest = TE(q->c, FN_sub, dividend, TE(q->c, FN_mul, divisor, term));
-    proof_case in_range = {.rows = {row_for(q, zero, side, 0, rest, side)}};
+    proof_case in_range = case_that(q, zero, 0, rest, side);
     in_range.rows[1] = row_for(q, rest, side, 1, divisor, side);
-    if (divisor->kind == TE_CONSTANT) {
-        for (int i = 0; i < 2 && divisor->value.integer > 0; i++)
-            add_row(q, &in_range.rows[i]);
-        return;
-    }
     proof_case not_positive = case_that(q, divisor, 0, zero, side);
-    add_choice(q, (proof_case[]){not_positive, in_range}, 2);
-    proof_case signs[] = {not_positive, case_that(q, dividend, 1, zero, side),
-                          case_that(q, zero, 0, term, side)};
-    add_choice(q, signs, 3);
+    bool is_constant = divisor->kind == TE_CONSTANT;
+    if (is_constant
+            ? divisor->value.integer > 0
+            : te_proves_at_most(q->c, te_facts_inside(q->c, q->places[side]), te_int(q->c, 1), divisor)) {
+        add_row(q, &in_range.rows[0]);
+        add_row(q, &in_range.rows[1]);
+        equate_with_single_quotient(q, term, side);
+    } else {
+        add_choice(q, (proof_case[]){not_positive, in_range}, 2);
+    }
+    if (is_constant) return;
+    bound_by_factor(q, term, side);
+    add_choice(q,
+               (proof_case[]){not_positive, case_that(q, dividend, 1, zero, side),
+                              case_that(q, zero, 0, term, side)},
+               3);
 }
 
 static void describe_remainder(te_question *q, const te_expr *term, te_side side) {
@@ -229,12 +277,15 @@ static void know_place(te_question *q, const te_stmt *inside, const te_stmt *out
 }
 
 te_question *te_ask_about(te_edit *e, const te_stmt *first, const te_stmt *second, const te_stmt *shared) {
+    if (e->effort > MAX_EFFORT) te_fail(e->c, RUSH_UNSUPPORTED, "the nest has too many accesses to check");
     if (!e->question) e->question = malloc(sizeof *e->question);
     if (!e->question) te_fail_for_memory(e->c);
     if (!e->question || !te_is_going_well(e)) return NULL;
     te_question *q = e->question;
     q->c = e->c;
-    q->second = second;
+    q->effort = &e->effort;
+    q->places[TE_FIRST] = first && first->kind == TE_STORE ? first->parent : first;
+    q->places[TE_SECOND] = second && second->kind == TE_STORE ? second->parent : second;
     q->shared = shared;
     q->described = q->case_count = q->known.count = q->known.unknowns = 0;
     know_place(q, first, NULL, TE_FIRST);
@@ -247,6 +298,7 @@ void te_free_question(te_edit *e) {
 }
 
 static bool is_contradictory(te_question *q) {
+    ++*q->effort;
     q->work.unknowns = q->known.unknowns;
     q->work.count = q->known.count;
     for (int r = 0; r < q->known.count; r++)

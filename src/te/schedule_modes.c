@@ -71,8 +71,8 @@ static bool check_independence(te_edit *e, te_stmt *loop) {
     return !may_reduce || check_totals(e, loop);
 }
 
-bool te_check_modes(te_edit *e) {
-    te_body all = te_statements_in(e, e->nest->body);
+bool te_check_modes(te_edit *e, te_body list) {
+    te_body all = te_statements_in(e, list);
     for (size_t i = 0; i < all.count; i++) {
         te_stmt *s = all.items[i];
         if (s->kind != TE_LOOP || s->mode == TE_SERIAL || s->mode == TE_UNROLLED) continue;

@@ -203,11 +203,13 @@ static inline void schedule_at_random(random_program *p, te_target target, sched
     }
 }
 
-/* One program in four gets the automatic schedule, and half of those are then transformed further. */
-static inline void schedule_somehow(random_program *p, te_target target, schedule_tally *tally) {
+/* True for the one program in four that gets the automatic schedule; half of those are transformed further.
+ */
+static inline bool schedule_somehow(random_program *p, te_target target, schedule_tally *tally) {
     bool is_automatic = one_in(p, 4);
     if (is_automatic) assert_ok(te_auto_schedule(p->nest, target));
     if (!is_automatic || one_in(p, 2)) schedule_at_random(p, target, tally);
+    return is_automatic;
 }
 
 #endif

@@ -139,18 +139,25 @@ static void assert_writes_are_apart(const random_program *p, const trial_data *d
     t.values = (te_map){0};
 }
 
-/* Gives how many trials had a result to compare. A schedule may skip an element that faults and is not used.
- */
+/* These may skip an element that nothing uses, and so its fault. */
+static int skips_in(const schedule_tally *tally) {
+    return tally->accepted[DO_compute_inline] + tally->accepted[DO_compute_at] +
+           tally->accepted[DO_eliminate_dead_stores];
+}
+
+/* Gives how many trials had a result to compare. */
 static int check_program(uint64_t seed, schedule_tally *tally) {
     random_program p = make_program(seed);
     te_function plain = function_of(&p);
-    schedule_somehow(&p, seed % 2 ? TE_FOR_CPU : TE_FOR_CUDA, tally);
+    int skips_before = skips_in(tally);
+    bool is_automatic = schedule_somehow(&p, seed % 2 ? TE_FOR_CPU : TE_FOR_CUDA, tally);
+    bool must_keep_faults = !is_automatic && skips_in(tally) == skips_before;
     te_function scheduled = function_of(&p), reversed = function_of(&p);
     reverse_independent_loops(p.c, reversed.body);
     int compared = 0;
     for (int number = 0; number < TRIALS; number++) {
         trial_data want = evaluate_trial(&p, &plain, number);
-        for (int i = 0; i < (number == 0 ? 2 : 1) && want.status == RUSH_OK; i++) {
+        for (int i = 0; i < (number == 0 ? 2 : 1) && (want.status == RUSH_OK || must_keep_faults); i++) {
             trial_data got = evaluate_trial(&p, i == 0 ? &scheduled : &reversed, number);
             assert_agrees(&p, &scheduled, &got, &want);
             free_trial(&got);

@@ -207,6 +207,15 @@ TEST(runaway_growth_and_overflow_are_refused) {
     assert_refused(status, "deep");
 }
 
+TEST(a_nest_with_too_many_accesses_is_refused) {
+    const te_buffer *b = compute("b", LIST(size_m, NUMBER(32), NUMBER(32)), axis_j);
+    te_nest *nest = nest_for(b);
+    te_stmt **l = loops_for(b, 3), *head = NULL;
+    for (int i = 0; i < 48; i++)
+        assert_ok(te_slice_head(nest, l[i < 24 ? 2 : 1], 1, &head));
+    ASSERT_UNTOUCHED(te_parallel(nest, l[0]), "too many accesses");
+}
+
 TEST(modes_nest_only_as_back_ends_need) {
     const te_buffer *b = transposed(size_n, size_m);
     te_nest *nest = nest_for(b);
@@ -273,6 +282,16 @@ TEST(flattened_loops_of_any_size_are_still_independent) {
     assert_ok(te_set_gpu_block_index(nest, l[0], 0));
     assert_ok(te_set_gpu_thread_index(nest, thread, 0));
     assert_ptr_equal(loops_for(b, 2)[1], thread);
+    assert_result_is_kept();
+}
+
+TEST(groups_of_rows_stay_apart_when_flattened) {
+    const te_buffer *b = transposed(size_n, size_m);
+    te_nest *nest = nest_for(b);
+    te_stmt **l = loops_for(b, 2), *row = NULL;
+    assert_ok(te_split_with_mask(nest, l[0], 4, &row));
+    assert_ok(te_flatten(nest, LOOPS(row, l[1])));
+    assert_ok(te_parallel(nest, l[0]));
     assert_result_is_kept();
 }
 
@@ -468,10 +487,12 @@ TEST(stores_that_nothing_reads_are_removed) {
 RUN_TESTS(PROGRAM_CASE(splits_leave_a_tail_or_a_mask_only_when_needed),
           PROGRAM_CASE(slices_may_be_longer_than_the_loop), PROGRAM_CASE(bad_arguments_are_refused),
           PROGRAM_CASE(runaway_growth_and_overflow_are_refused),
+          PROGRAM_CASE(a_nest_with_too_many_accesses_is_refused),
           PROGRAM_CASE(modes_nest_only_as_back_ends_need),
           PROGRAM_CASE(a_matmul_tiles_and_keeps_its_totals_in_a_cache),
           PROGRAM_CASE(a_matmul_stages_tiles_through_shared_memory),
           PROGRAM_CASE(flattened_loops_of_any_size_are_still_independent),
+          PROGRAM_CASE(groups_of_rows_stay_apart_when_flattened),
           PROGRAM_CASE(flattened_tiles_run_in_parallel),
           PROGRAM_CASE(a_reducer_that_is_not_reorderable_keeps_its_order),
           PROGRAM_CASE(rfactor_makes_a_reduction_parallel),
