@@ -48,6 +48,7 @@ bool add_tensor(PyObject *module);
 bool add_operators(PyObject *module);
 bool add_model(PyObject *module);
 bool add_cuda(PyObject *module);
+bool add_te(PyObject *module);
 
 /* Method tables hold every function as a PyCFunction, whatever its flags say that it takes. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))

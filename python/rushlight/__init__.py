@@ -1,6 +1,6 @@
 """Runs torch.export models and ATen's operators, with neither PyTorch nor NumPy."""
 
-from rushlight import _native, cuda, ops
+from rushlight import _native, cuda, ops, te
 from rushlight._enums import dtype, layout, memory_format
 from rushlight._errors import Error
 from rushlight._model import Model, load
@@ -59,5 +59,6 @@ __all__ = [
     "preserve_format",
     "set_num_threads",
     "strided",
+    "te",
     "uint8",
 ]
