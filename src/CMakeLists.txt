@@ -12,7 +12,16 @@ function(add_objects name)
 endfunction()
 
 file(GLOB common_sources CONFIGURE_DEPENDS */*.c)
-add_objects(rushlight_common ${common_sources})
+
+# The headers that generated code is made of, as strings.
+file(GLOB preludes CONFIGURE_DEPENDS te/prelude/* kernels/half.h kernels/typed/vector*.h)
+add_custom_command(
+  OUTPUT preludes.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/preludes.c -P te/prelude/embed.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${preludes}
+  VERBATIM)
+add_objects(rushlight_common ${common_sources} ${CMAKE_CURRENT_BINARY_DIR}/preludes.c)
 
 # kernels/typed is compiled once for each instruction set and number type.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -42,10 +42,21 @@ ALWAYS_INLINE vec v_abs(vec a) {
     return v_max(a, -a);
 }
 
-#define v_floor(a) (a)
-#define v_ceil(a) (a)
-#define v_round(a) (a)
-#define v_trunc(a) (a)
+ALWAYS_INLINE vec v_floor(vec a) {
+    return a;
+}
+
+ALWAYS_INLINE vec v_ceil(vec a) {
+    return a;
+}
+
+ALWAYS_INLINE vec v_round(vec a) {
+    return a;
+}
+
+ALWAYS_INLINE vec v_trunc(vec a) {
+    return a;
+}
 
 #define LAST_BIT BY_WIDTH(31, 63)
 
