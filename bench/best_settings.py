@@ -17,7 +17,7 @@ def _folder(kind: type[Contender], case: Case, threads: int) -> Path:
 def recall(kind: type[Contender], case: Case, threads: int) -> tuple[str, ...]:
     """The remembered setting alone, or all of them if there is none."""
     file = _folder(kind, case, threads) / "setting"
-    return (file.read_text(),) if file.exists() else kind.settings
+    return (file.read_text(),) if file.exists() else kind.settings_for(case)
 
 
 def remember(winner: Contender, case: Case) -> None:

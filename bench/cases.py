@@ -1,4 +1,4 @@
-"""The zoo's cases by name, so that choosing among them does not import PyTorch."""
+"""The cases by name, so that choosing among them does not import PyTorch."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,10 @@ class Case(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.model}.{self.shape}"
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.model in KERNELS
 
 
 CASES = (
@@ -22,3 +26,17 @@ CASES = (
     Case("resnet50", "b1"),
     Case("vit", "b1"),
 )
+
+KERNELS = (
+    "chain",
+    "bias-gelu",
+    "swiglu",
+    "residual-layer-norm",
+    "rms-norm-f16",
+    "masked-softmax",
+    "column-sum",
+    "transpose-add",
+    "pad-upsample",
+    "image-to-planes",
+)
+KERNEL_CASES = tuple(Case(kernel, size) for kernel in KERNELS for size in ("small", "large"))

@@ -13,7 +13,7 @@ import cache
 import exported
 import machine
 import numpy as np
-from cases import Case
+from cases import KERNELS, Case
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Contender:
     def __str__(self) -> str:
         return f"{self.title} ({self.setting})" if self.setting else self.title
 
+    @classmethod
+    def settings_for(cls, case: Case) -> tuple[str, ...]:
+        """Max-autotune tunes only matmuls and convolutions, and a kernel has neither."""
+        return tuple(s for s in cls.settings if not (case.is_kernel and "max-autotune" in s))
+
     def converted(self, case: Case) -> Path | None:
         """The folder that `convert` must fill before `load`, if there is one."""
         return None
@@ -60,32 +65,40 @@ class Rushlight(Contender):
     name = "rushlight"
     title = "Rushlight"
     packages = ()
+    fuses: ClassVar[bool] = True
 
     def load(self, case: Case) -> Runner:
-        return Runner(_rushlight_model(exported.model_file(case), self.threads))
+        return Runner(_rushlight_model(exported.model_file(case), self.threads, self.fuses))
 
 
-def _import_rushlight() -> Any:
+class Unfused(Rushlight):
+    name = "unfused"
+    title = "Rushlight unfused"
+    fuses = False
+
+
+def import_rushlight() -> Any:
     sys.path.insert(0, str(cache.BUILD / "python"))
     return importlib.import_module("rushlight")
 
 
 def rushlight_build() -> str:
-    rushlight = _import_rushlight()
+    rushlight = import_rushlight()
     return f"{rushlight.__version__}, instruction set {rushlight.isa()}"
 
 
 @functools.cache
-def _rushlight_model(path: Path, threads: int) -> Any:
+def _rushlight_model(path: Path, threads: int, fuse: bool) -> Any:
     """One model with dynamic sizes serves all its cases, as it would in a server."""
-    return _import_rushlight().load(path, threads=threads)
+    return import_rushlight().load(path, threads=threads, fuse=fuse)
 
 
 @functools.cache
 def _torch_model(name: str) -> Any:
+    import kernel_zoo
     import zoo
 
-    return zoo.build(zoo.ZOO[name]).model
+    return kernel_zoo.model(name) if name in KERNELS else zoo.build(zoo.ZOO[name]).model
 
 
 def _torch_tensors(arrays: Sequence[np.ndarray]) -> list[Any]:
@@ -203,5 +216,6 @@ class OpenVino(Contender):
 
 
 CONTENDERS = {
-    kind.name: kind for kind in (Rushlight, Eager, TorchCompile, AOTInductor, OnnxRuntime, OpenVino)
+    kind.name: kind for kind in (Rushlight, Unfused, Eager, TorchCompile, AOTInductor, OnnxRuntime, OpenVino)
 }
+KERNEL_CONTENDERS = (Rushlight, Unfused, Eager, TorchCompile)

@@ -1,4 +1,4 @@
-"""Finds and reads the files that exporter.py writes, without importing PyTorch."""
+"""Finds and reads the files that exporter.py and kernel_zoo.py write, without importing PyTorch."""
 
 import json
 from dataclasses import dataclass
@@ -6,25 +6,29 @@ from pathlib import Path
 
 import cache
 import numpy as np
-from cases import Case
+from cases import KERNELS, Case
 from safetensors.numpy import load_file
 
 
 @dataclass(frozen=True)
 class Work:
     flops: int  # of matmuls, convolutions and attention
-    bytes_read: int
+    bytes_read: int  # for a kernel, its output too
     weight_bytes: int
 
 
 def folder(model: str) -> Path:
-    return cache.folder(f"exported/{model}", cache.code("exporter.py"))
+    return cache.folder(
+        f"exported/{model}", cache.code("kernel_zoo.py" if model in KERNELS else "exporter.py")
+    )
 
 
 def make(model: str) -> None:
     import exporter
+    import kernel_zoo
 
-    cache.fill(folder(model), lambda partial: exporter.write(model, partial))
+    write = kernel_zoo.write if model in KERNELS else exporter.write
+    cache.fill(folder(model), lambda partial: write(model, partial))
 
 
 def model_file(case: Case) -> Path:

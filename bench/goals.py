@@ -1,9 +1,12 @@
 """The project's goals for speed and size, judged against a run."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from contenders import CONTENDERS, Eager
+from cases import KERNEL_CASES
+from compile_time import CompileTime
+from contenders import CONTENDERS, Eager, TorchCompile, Unfused
 from footprint import Footprint
 from results import CaseResult, megabytes
 
@@ -19,6 +22,9 @@ SPEED_UPS = {
     "resnet50.b1": (1, 1.25),
     "vit.b1": (1, 1.3),
 }
+KERNEL_MEAN_SPEED_UP = 1.2
+KERNEL_LEAST_SPEED_UP = 0.9
+COMPILE_SPEED_UP = 5
 START_UP_SPEED_UP = 20
 MEMORY_PER_WEIGHT_BYTE = 1.25
 MEMORY_ALLOWANCE_BYTES = 64e6
@@ -40,6 +46,28 @@ def _size(subject: str, most: float, measured: int) -> Verdict:
     return Verdict(subject, f"at most {megabytes(most)}", megabytes(measured), measured <= most)
 
 
+def judge_kernels(results: Sequence[CaseResult]) -> Iterator[Verdict]:
+    speed_ups = {result.case: ratio for result in results if (ratio := result.speed_up(TorchCompile))}
+    if len(speed_ups) == len(KERNEL_CASES):
+        mean = statistics.geometric_mean(speed_ups.values())
+        yield _speed_up("kernels over torch.compile, geometric mean", KERNEL_MEAN_SPEED_UP, mean)
+    if speed_ups:
+        worst = min(speed_ups, key=speed_ups.__getitem__)
+        yield _speed_up(
+            f"the worst kernel, {worst}, over torch.compile", KERNEL_LEAST_SPEED_UP, speed_ups[worst]
+        )
+
+
+def judge_compile_times(times: Sequence[CompileTime]) -> Iterator[Verdict]:
+    for each in times:
+        most = each.peer_seconds / COMPILE_SPEED_UP
+        subject = f"{each.model} compile time, empty cache"
+        yield Verdict(subject, f"at most {most:.2f} s", f"{each.seconds:.2f} s", each.seconds <= most)
+    for each in times:
+        runs = each.warm_compiler_runs
+        yield Verdict(f"{each.model} compiler runs, warm cache", "none", str(runs), runs == 0)
+
+
 def judge(results: Sequence[CaseResult], footprint: Footprint | None) -> Iterator[Verdict]:
     """Leaves out the goals that this run did not measure."""
     for result in results:
@@ -48,6 +76,9 @@ def judge(results: Sequence[CaseResult], footprint: Footprint | None) -> Iterato
     for result in results:
         if len(result.outcomes) == len(CONTENDERS) and (speed_up := result.speed_up(result.fastest_peer())):
             yield _speed_up(f"{result.case} over the fastest peer", SPEED_UPS[str(result.case)][1], speed_up)
+    for result in results:
+        if speed_up := result.speed_up(Unfused):
+            yield _speed_up(f"{result.case} over unfused", 1, speed_up)
     if footprint:
         sooner = footprint.pytorch_start_up_seconds / footprint.start_up_seconds
         yield _speed_up("start-up over torch.export.load", START_UP_SPEED_UP, sooner)

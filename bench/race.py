@@ -1,5 +1,6 @@
-"""Times the contenders against each other on one model's cases."""
+"""Times the contenders against each other on one model's cases, or on the kernels."""
 
+import itertools
 import statistics
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -105,12 +106,15 @@ def _best(entries: Sequence[_Entry]) -> Outcome:
 def race(
     cases: Sequence[Case], kinds: Sequence[type[Contender]], threads: int, all_settings: bool
 ) -> dict[Case, dict[type[Contender], Outcome]]:
-    ensure_exported(cases[0].model)
+    for case in cases:
+        ensure_exported(case.model)
     entries = [
         _Entry(kind(setting, threads), case)
         for case in cases
         for kind in kinds
-        for setting in (kind.settings if all_settings else best_settings.recall(kind, case, threads))
+        for setting in (
+            kind.settings_for(case) if all_settings else best_settings.recall(kind, case, threads)
+        )
     ]
     for entry in entries:
         _convert(entry)
@@ -119,14 +123,18 @@ def race(
         contenders = dict.fromkeys(entry.contender for entry in entries)
         workers = {each: stack.enter_context(Worker(each.runs_on_torch)) for each in contenders}
         # A peer that is still being tuned times its kernels as it loads, and needs the machine to itself.
-        tuning = len(entries) > len(cases) * len(kinds)
-        _load_all(workers, entries, at_once=1 if tuning else machine.cores())
-        for case in cases:
-            rivals = [entry for entry in entries if entry.case == case]
-            _take_turns(workers, rivals)
-            _report(case, rivals)
-            outcomes[case] = {kind: _best([e for e in rivals if type(e.contender) is kind]) for kind in kinds}
-        for worker in workers.values():
-            with suppress(WorkerError):
-                worker.call(timing.unload)
+        tuning = len(entries) > len(cases) * len(kinds) and not cases[0].is_kernel
+        for _, group in itertools.groupby(entries, key=lambda entry: entry.case.model):
+            loaded = list(group)
+            _load_all(workers, loaded, at_once=1 if tuning else machine.cores())
+            for case in dict.fromkeys(entry.case for entry in loaded):
+                rivals = [entry for entry in loaded if entry.case == case]
+                _take_turns(workers, rivals)
+                _report(case, rivals)
+                outcomes[case] = {
+                    kind: _best([e for e in rivals if type(e.contender) is kind]) for kind in kinds
+                }
+            for worker in workers.values():
+                with suppress(WorkerError):
+                    worker.call(timing.unload)
     return outcomes

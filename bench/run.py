@@ -1,6 +1,6 @@
-"""Compares Rushlight with its peers on the zoo. docs/performance.md gives the method.
+"""Compares Rushlight with its peers on the zoo and on fused kernels. docs/performance.md gives the method.
 
-A full run, of every case and contender, also rewrites that page's figures and its chart.
+A run of the whole zoo, or of all the kernels, with the default contenders, rewrites its part of that page.
 """
 
 import argparse
@@ -10,26 +10,34 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import cache
+import compile_time
 import exported
 import footprint
 import goals
 import machine
 import tables
 import worker
-from cases import CASES, Case
-from contenders import CONTENDERS, Contender, Rushlight, rushlight_build
+from cases import CASES, KERNEL_CASES, KERNELS, Case
+from contenders import CONTENDERS, KERNEL_CONTENDERS, Contender, Rushlight, TorchCompile, rushlight_build
 from race import race
 from results import CaseResult, progress
 
 PAGE = cache.SOURCES.parent / "docs" / "performance.md"
+NAMES = ", ".join(["zoo", *map(str, CASES), "kernels", "small", "large", *KERNELS])
 
 
 def _cases_named(name: str) -> list[Case]:
-    if cases := [case for case in CASES if name in (case.model, str(case))]:
-        return cases
-    raise argparse.ArgumentTypeError(f"no case or model is named {name!r}: {', '.join(map(str, CASES))}")
+    cases = [
+        case
+        for case in (*CASES, *KERNEL_CASES)
+        if name in (case.model, case.shape, str(case), "kernels" if case.is_kernel else "zoo")
+    ]
+    if not cases:
+        raise argparse.ArgumentTypeError(f"nothing is named {name!r}: {NAMES}")
+    return cases
 
 
 def _contenders_named(names: str) -> list[type[Contender]]:
@@ -41,36 +49,81 @@ def _contenders_named(names: str) -> list[type[Contender]]:
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("cases", nargs="*", type=_cases_named, metavar="CASE|MODEL", help=", ".join(map(str, CASES)))
-    add("--contenders", type=_contenders_named, default=",".join(CONTENDERS), help="default: %(default)s")
+    add("cases", nargs="*", type=_cases_named, metavar="CASE|MODEL", help=NAMES)
+    add("--contenders", type=_contenders_named, help=f"of {','.join(CONTENDERS)}")
     add("--threads", type=int, default=machine.cores(), metavar="N", help="default: all CPUs")
     add("--all-settings", action="store_true", help="time all of a peer's settings, not just the last winner")
     add("--footprint", action="store_true", help="measure start-up, memory and size in a partial run too")
+    add("--compile-times", action="store_true", help="measure these in a partial run too")
     args = parser.parse_args()
     if args.threads < 1:
         parser.error("--threads must be at least 1")
-    args.cases = [case for case in CASES if not args.cases or any(case in named for named in args.cases)]
+    args.cases = {case for named in args.cases or [CASES, KERNEL_CASES] for case in named}
     return args
 
 
-def _time_cases(args: argparse.Namespace, ceilings: machine.Ceilings) -> list[CaseResult]:
-    results = []
-    for _, cases in itertools.groupby(args.cases, key=lambda case: case.model):
-        for case, outcomes in race(list(cases), args.contenders, args.threads, args.all_settings).items():
-            work = exported.work(case)
-            results.append(CaseResult(case, ceilings.seconds(work.flops, work.bytes_read), outcomes))
-    return results
+@dataclass
+class _Report:
+    tables: dict[str, str] = field(default_factory=dict)
+    verdicts: list[goals.Verdict] = field(default_factory=list)
+    failed: bool = False
 
 
-def _publish(sections: Mapping[str, str], results: Sequence[CaseResult], threads: int) -> None:
-    import chart  # matplotlib is slow to import, and partial runs should be quick
+def _has_failed(results: Sequence[CaseResult]) -> bool:
+    outcomes = (outcome for result in results for outcome in result.outcomes.values())
+    return any(isinstance(outcome.contender, Rushlight) and outcome.failure for outcome in outcomes)
 
+
+def _publish(sections: Mapping[str, str]) -> None:
     def filled(match: re.Match[str]) -> str:
-        return f"<!-- begin {match[1]} -->\n\n{sections[match[1]]}\n\n<!-- end -->"
+        name = match[1]
+        return f"<!-- begin {name} -->\n\n{sections[name]}\n\n<!-- end -->" if name in sections else match[0]
 
     PAGE.write_text(re.sub(r"<!-- begin (\S+) -->.*?<!-- end -->", filled, PAGE.read_text(), flags=re.DOTALL))
-    chart.draw(results, f"{machine.processor()}, {threads} threads", PAGE.with_suffix(".svg"))
-    progress(f"wrote {PAGE} and its chart")
+    progress(f"wrote {', '.join(sections)} in {PAGE}")
+
+
+def _run_zoo(args: argparse.Namespace, ceilings: machine.Ceilings, report: _Report) -> None:
+    chosen = [case for case in CASES if case in args.cases]
+    kinds = args.contenders or list(CONTENDERS.values())
+    results = []
+    for _, cases in itertools.groupby(chosen, key=lambda case: case.model):
+        for case, outcomes in race(list(cases), kinds, args.threads, args.all_settings).items():
+            work = exported.work(case)
+            results.append(CaseResult(case, ceilings.seconds(work.flops, work.bytes_read), outcomes))
+    report.failed |= _has_failed(results)
+    full = len(chosen) == len(CASES) and len(kinds) == len(CONTENDERS) and not report.failed
+    measured = footprint.measure(args.threads) if full or args.footprint else None
+    models = dict.fromkeys(case.model for case in chosen if full or args.compile_times)
+    compile_times = [compile_time.measure(model, args.threads) for model in models]
+    report.tables |= {
+        "times": tables.times(results) if results else "",
+        "footprint": tables.footprint(measured) if measured else "",
+        "compile-times": tables.compile_times(compile_times) if compile_times else "",
+    }
+    report.verdicts += [*goals.judge(results, measured), *goals.judge_compile_times(compile_times)]
+    if full:
+        import chart  # matplotlib is slow to import, and partial runs should be quick
+
+        chart.draw(results, f"{machine.processor()}, {args.threads} threads", PAGE.with_suffix(".svg"))
+        _publish(report.tables | {"settings": tables.settings(results)})
+
+
+def _run_kernels(args: argparse.Namespace, report: _Report) -> None:
+    chosen = [case for case in KERNEL_CASES if case in args.cases]
+    if not chosen:
+        return
+    kinds = [kind for kind in args.contenders or (Rushlight, TorchCompile) if kind in KERNEL_CONTENDERS]
+    if not kinds:
+        return
+    # Which setting is faster is often a matter of noise, and loading both is quick.
+    outcomes = race(chosen, kinds, args.threads, all_settings=True)
+    results = [CaseResult(case, 0, outcomes[case]) for case in chosen]
+    report.failed |= _has_failed(results)
+    report.tables["kernels"] = tables.kernels(results)
+    report.verdicts += goals.judge_kernels(results)
+    if len(chosen) == len(KERNEL_CASES) and not args.contenders and not report.failed:
+        _publish({"kernels": report.tables["kernels"]})
 
 
 def _rushlight_build() -> str:
@@ -80,26 +133,18 @@ def _rushlight_build() -> str:
 
 def main() -> int:
     args = _parse_arguments()
-    full = len(args.cases) == len(CASES) and len(args.contenders) == len(CONTENDERS)
     worker.configure(args.threads)
-    build = _rushlight_build() if Rushlight in args.contenders else None
+    build = _rushlight_build() if not args.contenders or Rushlight in args.contenders else None
     progress("measuring the machine's ceilings")
     ceilings = machine.measure_ceilings(args.threads)
-    results = _time_cases(args, ceilings)
-    failed = any(Rushlight in result.outcomes and not result.seconds(Rushlight) for result in results)
-    measured = footprint.measure(args.threads) if (full and not failed) or args.footprint else None
-    sections = {
-        "set-up": tables.set_up(args.threads, ceilings, build),
-        "times": tables.times(results),
-        "footprint": tables.footprint(measured) if measured else "",
-    }
-    for table in filter(None, (*sections.values(), tables.goals(goals.judge(results, measured)))):
+    report = _Report({"set-up": tables.set_up(args.threads, ceilings, build)})
+    _run_zoo(args, ceilings, report)
+    _run_kernels(args, report)
+    for table in filter(None, (*report.tables.values(), tables.goals(report.verdicts))):
         print(f"\n{table}")
-    if failed:
+    if report.failed:
         print(f"\nRushlight failed; see {worker.LOG}", file=sys.stderr)
-    elif full:
-        _publish(sections | {"settings": tables.settings(results)}, results, args.threads)
-    return int(failed)
+    return int(report.failed)
 
 
 if __name__ == "__main__":

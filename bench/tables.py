@@ -1,10 +1,13 @@
 """A run's results as Markdown that also reads well in a terminal."""
 
+import statistics
 from collections.abc import Iterable, Sequence
 
 import cache
+import exported
 import machine
-from contenders import CONTENDERS, Eager, Rushlight
+from compile_time import CompileTime
+from contenders import CONTENDERS, Eager, Rushlight, TorchCompile
 from footprint import START_UP_CASE, Footprint
 from goals import Verdict
 from results import CaseResult, megabytes, milliseconds, three_digits
@@ -27,26 +30,58 @@ def _ratio(speed_up: float | None) -> str:
     return f"{three_digits(speed_up)}x" if speed_up else "-"
 
 
-def times(results: Sequence[CaseResult]) -> str:
-    kinds = list(results[0].outcomes)
-    rows = [
-        [
-            str(result.case),
-            *(milliseconds(o.seconds) if o.seconds else "fails" for o in result.outcomes.values()),
-            milliseconds(result.ceiling_seconds),
-            _ratio(result.speed_up(Eager)),
-            _ratio(result.speed_up(result.fastest_peer())),
-        ]
-        for result in results
-    ]
-    header = ["Case, ms", *(kind.title for kind in kinds), "Ceiling", "Over eager", "Over fastest peer"]
+def _times_in(result: CaseResult) -> list[str]:
+    return [milliseconds(o.seconds) if o.seconds else "fails" for o in result.outcomes.values()]
+
+
+def _with_failures(table: str, results: Sequence[CaseResult]) -> str:
     failures = [
         f"- {outcome.contender.title} fails on {result.case}: `{outcome.failure.replace('`', '')}`"
         for result in results
         for outcome in result.outcomes.values()
         if outcome.failure
     ]
-    return "\n".join([_table(header, rows), "", *failures]).rstrip()
+    return "\n".join([table, "", *failures]).rstrip()
+
+
+def times(results: Sequence[CaseResult]) -> str:
+    rows = [
+        [
+            str(result.case),
+            *_times_in(result),
+            milliseconds(result.ceiling_seconds),
+            _ratio(result.speed_up(Eager)),
+            _ratio(result.speed_up(result.fastest_peer())),
+        ]
+        for result in results
+    ]
+    titles = [kind.title for kind in results[0].outcomes]
+    header = ["Case, ms", *titles, "Ceiling", "Over eager", "Over fastest peer"]
+    return _with_failures(_table(header, rows), results)
+
+
+def kernels(results: Sequence[CaseResult]) -> str:
+    titles = [kind.title for kind in results[0].outcomes]
+    rows = []
+    for result in results:
+        moved, seconds = exported.work(result.case).bytes_read, result.seconds(Rushlight)
+        rate = three_digits(moved / seconds / 1e9) if seconds else "-"
+        speed_up = _ratio(result.speed_up(TorchCompile))
+        rows.append([str(result.case), megabytes(moved), *_times_in(result), rate, speed_up])
+    if speed_ups := [ratio for result in results if (ratio := result.speed_up(TorchCompile))]:
+        rows.append(
+            ["Geometric mean", *[""] * (len(titles) + 2), _ratio(statistics.geometric_mean(speed_ups))]
+        )
+    header = ["Kernel, ms", "In and out", *titles, "Rushlight, GB/s", "Over torch.compile"]
+    return _with_failures(_table(header, rows), results)
+
+
+def compile_times(measured: Sequence[CompileTime]) -> str:
+    rows = [
+        (each.model, f"{each.seconds:.2f}", three_digits(each.peer_seconds), str(each.warm_compiler_runs))
+        for each in measured
+    ]
+    return _table(["Model", "Rushlight, s", "torch.compile, s", "Compiler runs with a warm cache"], rows)
 
 
 def settings(results: Sequence[CaseResult]) -> str:

@@ -1,8 +1,10 @@
 """What a worker does for its contender: load a case, check the output, and time calls."""
 
 import ctypes
+import functools
 import gc
 import itertools
+import mmap
 import statistics
 import time
 from collections.abc import Iterator, Sequence
@@ -19,6 +21,8 @@ MAX_RELATIVE_ERROR = 1e-4
 WARM_UP_SECONDS = 0.05
 TURN_SECONDS = 0.2
 MIN_CALLS_IN_TURN = 2
+KERNEL_HEAP_BYTES = 1 << 30
+CACHE_LINE = 64
 
 _loaded: dict[Case, tuple[Runner, Iterator[Sequence[Any]]]] = {}
 
@@ -34,6 +38,25 @@ def _keep_freed_memory() -> None:
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(m_mmap_max, 0)
     mallopt(m_trim_threshold, -1)
+
+
+@functools.cache
+def _put_heap_on_huge_pages() -> None:
+    """Rushlight asks for them for large outputs, and PyTorch does not. This gives them to both."""
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
+    block = libc.malloc(ctypes.c_size_t(KERNEL_HEAP_BYTES))
+    first_page = ctypes.c_void_p(block - block % mmap.PAGESIZE)
+    libc.madvise(first_page, ctypes.c_size_t(KERNEL_HEAP_BYTES), mmap.MADV_HUGEPAGE)
+    libc.free(ctypes.c_void_p(block))
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line, as a tensor that PyTorch or Rushlight made would."""
+    spare = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    copy = spare[-spare.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def _norm(array: np.ndarray) -> float:
@@ -55,10 +78,14 @@ def convert(contender: Contender, case: Case) -> None:
 
 
 def load(contender: Contender, case: Case) -> None:
-    if not isinstance(contender, Rushlight):
+    if case.is_kernel or not isinstance(contender, Rushlight):
         _keep_freed_memory()
+    input_sets = exported.input_sets(case)
+    if case.is_kernel:
+        _put_heap_on_huge_pages()
+        input_sets = [tuple(map(_aligned, arrays)) for arrays in input_sets]
     runner = contender.load(case)
-    argument_sets = [runner.arguments(arrays) for arrays in exported.input_sets(case)]
+    argument_sets = [runner.arguments(arrays) for arrays in input_sets]
     with runner.context():
         _check(runner.call(*argument_sets[0]), exported.wanted_output(case))
     _loaded[case] = runner, itertools.cycle(argument_sets)

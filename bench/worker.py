@@ -32,6 +32,7 @@ def configure(threads: int) -> None:
         OMP_NUM_THREADS=str(threads),
         MKL_NUM_THREADS=str(threads),
         TORCHINDUCTOR_CACHE_DIR=str(cache.BUILD / "bench" / "inductor" / f"{threads}-threads"),
+        RUSHLIGHT_CACHE_DIR=str(cache.BUILD / "bench" / "rushlight"),
         HF_HUB_DISABLE_TELEMETRY="1",
         ORT_DISABLE_TELEMETRY="1",
     )
