@@ -93,6 +93,10 @@ static rush_status check_sizes(const kernel_call *call) {
     for (size_t i = 0; i < k->tensor_count; i++) {
         const te_definition *d = k->tensors[i]->definition;
         TRY(sizes_of(call, k->tensors[i], d->extents, d->axis_count, sizes));
+        for (size_t part = 0; part < d->must_fit.count; part++)
+            REQUIRE(te_evaluate_size(&k->function, d->must_fit.items[part], call->scalars, &(int64_t){0}) ==
+                        RUSH_OK,
+                    "the sizes are too large: arithmetic on them in %s overflows", k->tensors[i]->name);
         /* Loops may be flattened, so their product must fit too. */
         int64_t count = 1;
         for (int axis = 0; axis < d->axis_count; axis++)

@@ -53,15 +53,19 @@ static bool infer_one(signature *s, rush_te_kernel *k, bool only_plain) {
     return false;
 }
 
+static void require_size(signature *s, const te_buffer *b, const te_expr *size) {
+    if (count_unknowns(s, size) > 0)
+        te_fail(s->context, RUSH_INVALID_ARGUMENT,
+                "%s, which %s needs, does not follow from the inputs' shapes; list it among the arguments",
+                s->unknown->name, b->name);
+}
+
 static void require_known(signature *s, const te_buffer *b) {
     const te_definition *d = b->definition;
-    for (int i = 0; i < (d ? d->axis_count : b->rank); i++) {
-        if (count_unknowns(s, d ? d->extents[i] : b->sizes[i]) > 0)
-            te_fail(s->context, RUSH_INVALID_ARGUMENT,
-                    "%s, in a size of %s, does not follow from the inputs' shapes; "
-                    "list it among the arguments",
-                    s->unknown->name, b->name);
-    }
+    for (int i = 0; i < (d ? d->axis_count : b->rank); i++)
+        require_size(s, b, d ? d->extents[i] : b->sizes[i]);
+    for (size_t i = 0; d && i < d->must_fit.count; i++)
+        require_size(s, b, d->must_fit.items[i]);
 }
 
 static void require_listed(const te_expr *e, void *state) {

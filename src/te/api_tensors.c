@@ -103,6 +103,7 @@ static const te_buffer *defined(te_context *c, const char *name, size_t rank, te
         is_empty |= te_is_int(d->extents[i], 0);
     }
     te_visit(c, d->body, check_axis_use, &s);
+    d->must_fit = te_assumed_to_fit(c, d->body, s.facts);
     d->body = te_simplified(c, d->body, s.facts);
     if (!is_empty) refuse_certain_faults(&s, d->body);
     te_map_free(&s.seen);

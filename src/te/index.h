@@ -42,6 +42,10 @@ bool te_proves_at_most(te_context *c, const te_facts *facts, const te_expr *a, c
  */
 bool te_can_fault(te_context *c, const te_facts *facts, const te_expr *e);
 
+/* Expressions of sizes alone. If none overflows, then neither does any arithmetic in `e` that is taken not
+ * to. The facts are loops from 0, whose stops use only sizes. */
+te_expr_list te_assumed_to_fit(te_context *c, const te_expr *e, const te_facts *facts);
+
 /* The least and greatest values of `e` as the variables of `inner` range, up to but not including `outer`,
  * which is NULL or one of its ancestors. They may be loose, and use none of those variables. False if
  * unknown.

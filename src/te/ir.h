@@ -139,12 +139,18 @@ const te_reducer *te_reducer_of(te_context *c, pointwise_function function, rush
 const te_expr *te_combine(te_context *c, const te_reducer *reducer, const te_expr *total,
                           const te_expr *next);
 
+typedef struct te_expr_list {
+    const te_expr **items;
+    size_t count;
+} te_expr_list;
+
 /* How a tensor is computed: `body` at each value of the axes, reduced over those past the tensor's rank. */
 typedef struct te_definition {
     int axis_count;
     const te_expr *axes[TE_MAX_RANK], *extents[TE_MAX_RANK];
     const te_expr *body;
     const te_reducer *reducer; /* NULL unless it is a reduction */
+    te_expr_list must_fit;     /* for a user's tensor, what te_assumed_to_fit gave */
 } te_definition;
 
 /* Immutable. Sizes and strides are int64 expressions of scalar arguments alone. No two elements of a buffer

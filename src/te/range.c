@@ -98,22 +98,28 @@ static te_interval plausible_count(te_interval a, te_interval b, bool *overflows
     return between(a.low >= 0 && b.low >= 0 ? 0 : -limit, limit, overflows);
 }
 
+/* te_assumed_to_fit does not follow a count of elements into arithmetic with data. */
+static te_interval trusted(const te_range *operand, const te_range *user) {
+    return operand->counts_elements && user->has_data ? operand->certain : operand->plausible;
+}
+
 static void bound_call(te_ranges *ranges, const te_expr *e, te_range *r) {
     const te_range *a = te_range_of(ranges, e->operands[0]);
     const te_range *b = te_range_of(ranges, e->operands[e->operand_count - 1]);
-    te_interval second = b->plausible;
-    if (pointwise_divides(e->function) && second.high >= 1 && !b->has_data) second.low = max64(second.low, 1);
+    te_interval first = trusted(a, r);
+    te_interval second = trusted(b, r);
     bool can_overflow = false;
     bool plausibly_overflows = false;
     r->certain = interval_after(e->function, a->certain, b->certain, &can_overflow);
-    if (e->function == FN_mul && a->is_scaled && b->is_scaled && !r->has_data && !(a->loops & b->loops))
-        r->plausible = plausible_count(a->plausible, second, &plausibly_overflows);
-    else
-        r->plausible = interval_after(e->function, a->plausible, second, &plausibly_overflows);
-    /* What a divisor of either sign gives is no larger, but has either sign. */
-    if (second.low != b->plausible.low && b->plausible.low < 0) {
-        wide limit = magnitude(hull(a->plausible, b->plausible));
+    if (e->function == FN_mul && a->is_scaled && b->is_scaled && !r->has_data && !(a->loops & b->loops)) {
+        r->plausible = plausible_count(first, second, &plausibly_overflows);
+        r->counts_elements = true;
+    } else if (pointwise_divides(e->function) && second.low < 1 && !b->has_data) {
+        /* Zero is a fault, and no other divisor gives more than the larger operand. */
+        wide limit = magnitude(hull(first, second));
         r->plausible = between(-limit, limit, &plausibly_overflows);
+    } else {
+        r->plausible = interval_after(e->function, first, second, &plausibly_overflows);
     }
     r->may_wrap = can_overflow && plausibly_overflows;
     if (r->may_wrap) r->certain = r->plausible = any_value;
@@ -161,11 +167,12 @@ static __attribute__((noinline)) void bound(te_ranges *ranges, const te_expr *e,
         const te_range *chosen = te_range_of(ranges, e->operands[1]);
         const te_range *otherwise = te_range_of(ranges, e->operands[2]);
         r->certain = hull(chosen->certain, otherwise->certain);
-        r->plausible = hull(chosen->plausible, otherwise->plausible);
+        r->plausible = hull(trusted(chosen, r), trusted(otherwise, r));
     }
     r->plausible.low = clamp64(r->plausible.low, r->certain.low, r->certain.high);
     r->plausible.high = clamp64(r->plausible.high, r->certain.low, r->certain.high);
-    if (!r->is_scaled && magnitude(r->certain) > INT32_MAX) r->has_data = true;
+    r->has_data |= magnitude(r->plausible) > (r->is_scaled ? INT64_MAX - 1 : INT32_MAX);
+    r->counts_elements &= !r->has_data;
 }
 
 te_range *te_range_of(te_ranges *ranges, const te_expr *e) {
@@ -181,6 +188,7 @@ te_range *te_range_of(te_ranges *ranges, const te_expr *e) {
         const te_range *operand = te_range_of(ranges, e->operands[i]);
         r->is_scaled |= operand->is_scaled;
         r->has_data |= operand->has_data;
+        r->counts_elements |= operand->counts_elements;
         r->loops |= operand->loops;
         if (operand->level > r->level) r->level = operand->level;
     }

@@ -15,9 +15,10 @@ typedef struct te_range {
     te_interval plausible; /* given that a product of sizes and indices stays under TE_MAX_SIZE */
     bool may_wrap;         /* in its last operation; so the value is known only as some int64 */
     bool is_scaled;        /* it grows with a size or an index */
-    bool has_data;         /* it uses a load, a scalar that is no size, or a large constant */
-    int level;             /* how many loops are round the innermost variable it uses; greatest for a load */
-    uint32_t loops;        /* a bit for each of those variables */
+    bool has_data; /* it uses a load, a scalar that is no size, a large constant or wrapping arithmetic */
+    bool counts_elements; /* its plausible interval rests on a product being a count of elements */
+    int level;            /* how many loops are round the innermost variable it uses; greatest for a load */
+    uint32_t loops;       /* a bit for each of those variables */
     enum { TE_UNEXAMINED, TE_NO, TE_YES } faults, is_nonzero; /* the prover's memory */
 } te_range;
 

@@ -229,13 +229,22 @@ TEST(sizes_follow_from_shapes_or_are_passed) {
     assert_refused(RUN(NEW(RUSH_FLOAT32, 6), INT(7)), "a must be a tensor");
     assert_refused(RUN(NEW(RUSH_FLOAT32, 6)), "takes 2 arguments");
 
-    assert_refused(compile(nest, "eval", PARAMETER_LIST({a})), "m, in a size of y, does not follow");
+    assert_refused(compile(nest, "eval", PARAMETER_LIST({a})), "m, which y needs, does not follow");
     assert_ok(compile(nest, "eval", PARAMETER_LIST({a}, {.variable = m}, {.variable = n})));
     assert_refused(RUN(NEW(RUSH_FLOAT32, 7), INT(2), INT(2)), "a must have shape [5]");
     assert_refused(RUN(NEW(RUSH_FLOAT32, 7), INT(-1), INT(3)), "the size m must be from 0");
 
     assert_ok(compile(nest_of(over_i("y", F("mul", n, n), i)), "eval", PARAMETER_LIST({.variable = n})));
     assert_refused(RUN(INT(INT64_C(1) << 33)), "y: a size overflows");
+
+    /* This index is in range, and so unchecked, only while the product does not wrap round. */
+    expr clamped = F("minimum", F("mul", n, m), K(2));
+    buffer table = INPUT("table", RUSH_FLOAT32, K(3));
+    assert_ok(compile(nest_of(over_i("y", K(1), LOAD(table, clamped))), "eval",
+                      PARAMETER_LIST({table}, {.variable = n}, {.variable = m})));
+    assert_ok(RUN(VECTOR(RUSH_FLOAT32, 5, 6, 7), INT(INT64_C(1) << 31), INT(INT64_C(1) << 31)));
+    assert_result(7);
+    assert_refused(RUN(NEW(RUSH_FLOAT32, 3), INT(INT64_C(1) << 32), INT(INT64_C(1) << 31)), "in y overflows");
 }
 
 TEST(misused_handles_are_refused) {

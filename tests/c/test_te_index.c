@@ -1,8 +1,8 @@
-/* The IR's identities, and the prover, the bounds and the simplifier, by example and against brute force. */
+/* The IR, the evaluator's checks, and the prover and simplifier, by example and against brute force. */
 #include "support.h"
 
+#include "te/evaluate.h"
 #include "te/index.h"
-#include "te/nest.h"
 
 #include <pthread.h>
 
@@ -152,6 +152,56 @@ TEST(coefficients_are_found) {
     assert_text(te_coefficient(c, DIV(n, m), i), "0");
     assert_null(te_coefficient(c, MUL(i, i), i));
     assert_null(te_coefficient(c, DIV(i, K(2)), i));
+}
+
+/* y[i] = t[i + shift], after t[i] = i * i for each i from `first`. */
+static te_nest *shifted_squares(int64_t first, int64_t shift) {
+    const te_expr *i = te_variable(c, "i", RUSH_INT64);
+    const te_expr *shifted = ADD(i, K(shift));
+    const te_buffer *t =
+        te_new_buffer(c, "t", RUSH_INT64, 1, &n, NULL, &(te_definition){1, {i}, {n}, MUL(i, i)});
+    const te_buffer *y = te_new_buffer(c, "y", RUSH_INT64, 1, &n, NULL,
+                                       &(te_definition){1, {i}, {n}, te_load(c, t, &shifted, false)});
+    te_nest *nest = NULL;
+    assert_ok(te_nest_create(c, &y, 1, &nest));
+    nest->body.items[1]->start = K(first);
+    return nest;
+}
+
+static rush_status evaluate_three(const te_nest *nest, int64_t *y) {
+    te_function function;
+    assert_ok(te_function_create(nest, NULL, 0, &n, 1, &function));
+    return te_evaluate(&function, (void *[]){y}, &(te_scalar){3});
+}
+
+TEST(the_evaluator_catches_a_wrong_nest) {
+    int64_t y[3];
+    assert_ok(evaluate_three(shifted_squares(0, 0), y));
+    assert_memory_equal(y, ((int64_t[]){0, 1, 4}), sizeof y);
+    assert_refused(evaluate_three(shifted_squares(1, 0), y), "t is read before it is written");
+    assert_refused(evaluate_three(shifted_squares(0, 1), y), "unchecked index out of range: 3");
+    assert_refused(evaluate_three(shifted_squares(-1, 0), y), "unchecked index out of range: -1");
+}
+
+TEST(simplifying_a_nest_drops_what_is_empty_certain_or_runs_once) {
+    te_nest *nest = shifted_squares(0, 0);
+    te_stmt *outer = nest->body.items[2];
+    te_stmt *once = te_loop(c, te_variable(c, "i", RUSH_INT64), outer->variable, ADD(outer->variable, K(1)));
+    te_stmt *certain = te_if(c, TE(c, FN_lt, once->variable, n));
+    te_append(c, certain, te_store(c, nest->outputs[0], &once->variable, once->variable, NULL));
+    te_append(c, once, certain);
+    te_splice(c, &outer->body, outer, 0, 1, (te_body){&once, 1});
+    nest->body.items[1]->start = n;
+    assert_string_equal(te_nest_text(nest), "t = empty([n], int64)\n"
+                                            "for i in range(n, n):\n"
+                                            "    t[i] = i * i\n"
+                                            "for i in range(n):\n"
+                                            "    for i'2 in range(i, i + 1):\n"
+                                            "        if i'2 < n:\n"
+                                            "            y[i'2] = i'2\n");
+    assert_ok(te_simplify(nest));
+    assert_string_equal(te_nest_text(nest), "t = empty([n], int64)\nfor i in range(n):\n    y[i] = i\n");
+    assert_null(te_locate(nest, certain, NULL));
 }
 
 static void *use_deepest_expression(void *unused) {
@@ -324,7 +374,7 @@ static const te_expr *random_stop(const te_facts *outer, int last) {
 TEST(random_indices_agree_with_brute_force) {
     static const int64_t extremes[] = {INT64_MIN, INT64_MAX, INT64_MAX / 2 + 1, -1, 0, 3};
     const char *scale = getenv("RUSHLIGHT_FUZZ_SCALE");
-    int64_t trials = 1500 * (scale ? strtol(scale, NULL, 10) : 1);
+    int64_t trials = 6000 * (scale ? strtol(scale, NULL, 10) : 1);
     int64_t proofs = 0, bounds = 0, shortened = 0;
     for (int64_t round = 0; round < trials; round++) {
         assert_int_equal(finish(NULL) + start(NULL), 0);
@@ -363,6 +413,7 @@ TEST(random_indices_agree_with_brute_force) {
 RUN_TESTS(IN_CONTEXT(only_exact_identities_fold), IN_CONTEXT(a_failure_sticks_until_it_is_taken),
           IN_CONTEXT(splits_stay_in_range), IN_CONTEXT(flattened_indices_recombine),
           IN_CONTEXT(padding_and_upsampling_stay_in_range), IN_CONTEXT(data_arithmetic_keeps_its_wrap_around),
-          IN_CONTEXT(coefficients_are_found),
+          IN_CONTEXT(coefficients_are_found), IN_CONTEXT(the_evaluator_catches_a_wrong_nest),
+          IN_CONTEXT(simplifying_a_nest_drops_what_is_empty_certain_or_runs_once),
           IN_CONTEXT(deep_shared_expressions_are_quick_on_a_small_stack_and_then_refused),
           IN_CONTEXT(random_indices_agree_with_brute_force))
