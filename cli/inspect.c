@@ -95,6 +95,7 @@ static bool print_description(const options *given, const request *call) {
     print_lines("Buffers that the model writes", json_object_get(description, "state"));
     print_operators(json_object_get(description, "operators"));
     if (given->plan) print_plan(json_object_get(description, "plan"));
+    if (*text_at(description, "source")) printf("\n%s", text_at(description, "source"));
     return true;
 }
 
@@ -115,7 +116,16 @@ static bool add_plan(const options *given, request *call) {
     return added;
 }
 
+static bool add_source(request *call) {
+    rush_value source;
+    if (!succeeded(rush_model_generated_source(call->model, &source))) return false;
+    bool added = json_object_set_new(call->description, "source", json_string(source.string)) == 0;
+    rush_value_clear(&source);
+    return added || FAIL("out of memory");
+}
+
 bool inspect_command(const options *given, request *call) {
+    if (given->source && !add_source(call)) return false;
     if (given->plan && !add_plan(given, call)) return false;
     if (!given->json) return print_description(given, call);
     print_json(call->description);

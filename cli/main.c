@@ -16,11 +16,16 @@ static bool with_model(const options *given, bool (*action)(const options *, req
     return done;
 }
 
+static bool compile_command(const options *given, request *call) {
+    return succeeded(rush_model_save_kernels(call->model, given->output, given->isas, given->isa_count));
+}
+
 static bool dispatch(const options *given) {
     switch (given->command) {
     case COMMAND_RUN: return with_model(given, run_command);
     case COMMAND_BENCH: return with_model(given, bench_command);
     case COMMAND_INSPECT: return with_model(given, inspect_command);
+    case COMMAND_COMPILE: return with_model(given, compile_command);
     case COMMAND_HELP: print_help(); break;
     case COMMAND_VERSION: printf("rushlight %s\n", rush_version()); break;
     }

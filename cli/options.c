@@ -9,44 +9,69 @@
 
 #define USAGE_ERROR(...) (say(__VA_ARGS__), fputs("See rushlight --help.\n", stderr), false)
 
-static const char help[] = "Runs models saved by torch.export.save.\n"
-                           "\n"
-                           "Usage:\n"
-                           "  rushlight run MODEL.pt2 [--input INPUT]... [--output OUT.safetensors]\n"
-                           "  rushlight bench MODEL.pt2 [--input INPUT]... [--runs N] [--profile] [--json]\n"
-                           "  rushlight inspect MODEL.pt2 [--plan [--input INPUT]...] [--json]\n"
-                           "\n"
-                           "Inputs are matched by the names of forward()'s parameters:\n"
-                           "  -i, --input FILE.safetensors  every input that the file holds\n"
-                           "  -i, --input NAME=FILE.npy     one input\n"
-                           "  -i, --input NAME=VALUE        one that is no tensor: 3, 2.5, true or text\n"
-                           "\n"
-                           "run prints the model's outputs.\n"
-                           "  -o, --output FILE  save them as safetensors instead, named \"0\", \"1\", ...\n"
-                           "\n"
-                           "bench times the model. With no --input, it makes the inputs up.\n"
-                           "      --runs N       time N runs (default: as many as take a second)\n"
-                           "      --profile      time each step too\n"
-                           "      --json         print JSON\n"
-                           "\n"
-                           "inspect prints the model's inputs, outputs and operators.\n"
-                           "      --plan         and the steps that run, for --input or the example shapes\n"
-                           "      --json         print JSON\n"
-                           "\n"
-                           "For every command:\n"
-                           "      --threads N    threads to use (default: one for each available CPU)\n"
-                           "      --device NAME  cpu (default), cuda or cuda:N\n"
-                           "      --no-fuse      merge no step into another\n"
-                           "  -h, --help         print this help\n"
-                           "      --version      print the version\n"
-                           "\n"
-                           "Exit status: 0 done, 1 refused or failed, 2 wrong usage.\n";
+static const char help[] =
+    "Runs models saved by torch.export.save.\n"
+    "\n"
+    "Usage:\n"
+    "  rushlight run MODEL.pt2 [--input INPUT]... [--output OUT.safetensors]\n"
+    "  rushlight bench MODEL.pt2 [--input INPUT]... [--runs N] [--profile] [--json]\n"
+    "  rushlight inspect MODEL.pt2 [--plan [--input INPUT]...] [--source] [--json]\n"
+    "  rushlight compile MODEL.pt2 --output KERNELS [--isa NAME]...\n"
+    "\n"
+    "Inputs are matched by the names of forward()'s parameters:\n"
+    "  -i, --input FILE.safetensors  every input that the file holds\n"
+    "  -i, --input NAME=FILE.npy     one input\n"
+    "  -i, --input NAME=VALUE        one that is no tensor: 3, 2.5, true or text\n"
+    "\n"
+    "run prints the model's outputs.\n"
+    "  -o, --output FILE  save them as safetensors instead, named \"0\", \"1\", ...\n"
+    "\n"
+    "bench times the model. With no --input, it makes the inputs up.\n"
+    "      --runs N       time N runs (default: as many as take a second)\n"
+    "      --profile      time each step too\n"
+    "      --json         print JSON\n"
+    "\n"
+    "inspect prints the model's inputs, outputs and operators.\n"
+    "      --plan         and the steps that run, for --input or the example shapes\n"
+    "      --source       and the C of the generated kernels\n"
+    "      --json         print JSON\n"
+    "\n"
+    "compile saves the model's generated kernels, for hosts with no C compiler.\n"
+    "  -o, --output FILE  the kernel file\n"
+    "      --isa NAME     avx512, avx2, neon or baseline (default: all of this architecture)\n"
+    "\n"
+    "For run, bench and inspect:\n"
+    "      --kernels FILE use a kernel file, and start no compiler\n"
+    "      --no-fuse      merge no step into another, and start no compiler\n"
+    "\n"
+    "For every command:\n"
+    "      --threads N    threads to use (default: one for each available CPU)\n"
+    "      --device NAME  cpu (default), cuda or cuda:N\n"
+    "  -h, --help         print this help\n"
+    "      --version      print the version\n"
+    "\n"
+    "Exit status: 0 done, 1 refused or failed, 2 wrong usage.\n";
 
-static const char *const command_names[] = {
-    [COMMAND_RUN] = "run", [COMMAND_BENCH] = "bench", [COMMAND_INSPECT] = "inspect"};
+static const char *const command_names[] = {[COMMAND_RUN] = "run",
+                                            [COMMAND_BENCH] = "bench",
+                                            [COMMAND_INSPECT] = "inspect",
+                                            [COMMAND_COMPILE] = "compile"};
 
 /* Options with no short form are numbered past the characters. */
-enum { OPERAND = 1, THREADS = 256, DEVICE, NO_FUSE, RUNS, PROFILE, PLAN, JSON, VERSION };
+enum {
+    OPERAND = 1,
+    THREADS = 256,
+    DEVICE,
+    NO_FUSE,
+    RUNS,
+    PROFILE,
+    PLAN,
+    SOURCE,
+    KERNELS,
+    ISA,
+    JSON,
+    VERSION
+};
 
 static const struct option long_options[] = {
     {"input", required_argument, NULL, 'i'},
@@ -57,6 +82,9 @@ static const struct option long_options[] = {
     {"runs", required_argument, NULL, RUNS},
     {"profile", no_argument, NULL, PROFILE},
     {"plan", no_argument, NULL, PLAN},
+    {"source", no_argument, NULL, SOURCE},
+    {"kernels", required_argument, NULL, KERNELS},
+    {"isa", required_argument, NULL, ISA},
     {"json", no_argument, NULL, JSON},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -92,13 +120,13 @@ static bool take_operand(parser *state, const char *text) {
         state->parsed->model = text;
         return true;
     }
-    for (command c = COMMAND_RUN; c <= COMMAND_INSPECT; c++) {
+    for (command c = COMMAND_RUN; c <= COMMAND_COMPILE; c++) {
         if (strcmp(text, command_names[c]) != 0) continue;
         state->parsed->command = c;
         state->has_command = true;
         return true;
     }
-    return USAGE_ERROR("unknown command \"%s\": use run, bench or inspect", text);
+    return USAGE_ERROR("unknown command \"%s\": use run, bench, inspect or compile", text);
 }
 
 /* `word` is the part of the command line in which getopt found `option`. */
@@ -116,6 +144,12 @@ static bool take_option(parser *state, int option, const char *word) {
             return USAGE_ERROR("--output writes safetensors, not .npy; name the file OUT.safetensors");
         parsed->output = optarg;
         return true;
+    case KERNELS:
+        if (parsed->kernels) return USAGE_ERROR("--kernels is given twice");
+        parsed->kernels = optarg;
+        return true;
+    case ISA: parsed->isas[parsed->isa_count++] = optarg; return true;
+    case SOURCE: parsed->source = true; return true;
     case NO_FUSE: parsed->no_fuse = true; return true;
     case PROFILE: parsed->profile = true; return true;
     case PLAN: parsed->plan = true; return true;
@@ -127,19 +161,27 @@ static bool take_option(parser *state, int option, const char *word) {
 
 /* The first option given that the command has no use for, or NULL. */
 static const char *stray_option(const options *parsed) {
-    if (parsed->output && parsed->command != COMMAND_RUN) return "--output";
+    bool compiles = parsed->command == COMMAND_COMPILE;
+    if (parsed->output && parsed->command != COMMAND_RUN && !compiles) return "--output";
+    if (parsed->isa_count && !compiles) return "--isa";
+    if (parsed->input_count && compiles) return "--input";
+    if (parsed->no_fuse && compiles) return "--no-fuse";
+    if (parsed->kernels && compiles) return "--kernels";
+    if (parsed->kernels && parsed->no_fuse) return "--kernels with --no-fuse";
+    if (parsed->source && parsed->command != COMMAND_INSPECT) return "--source";
     if (parsed->runs && parsed->command != COMMAND_BENCH) return "--runs";
     if (parsed->profile && parsed->command != COMMAND_BENCH) return "--profile";
     if (parsed->plan && parsed->command != COMMAND_INSPECT) return "--plan";
-    if (parsed->json && parsed->command == COMMAND_RUN) return "--json";
+    if (parsed->json && (parsed->command == COMMAND_RUN || compiles)) return "--json";
     if (parsed->input_count && parsed->command == COMMAND_INSPECT && !parsed->plan)
         return "--input without --plan";
     return NULL;
 }
 
 bool options_parse(int argc, char **argv, options *parsed) {
-    *parsed = (options){.inputs = calloc((size_t)argc, sizeof *parsed->inputs)};
-    if (!allocated(parsed->inputs)) return false;
+    *parsed = (options){.inputs = calloc((size_t)argc, sizeof *parsed->inputs),
+                        .isas = calloc((size_t)argc, sizeof *parsed->isas)};
+    if (!allocated(parsed->inputs) || !allocated(parsed->isas)) return false;
     parser state = {parsed, false};
     while (optind < argc) {
         const char *word = argv[optind];
@@ -155,13 +197,16 @@ bool options_parse(int argc, char **argv, options *parsed) {
     for (int after_dashes = optind; after_dashes < argc; after_dashes++)
         if (!take_operand(&state, argv[after_dashes])) return false;
 
-    if (!state.has_command) return USAGE_ERROR("give a command: run, bench or inspect");
+    if (!state.has_command) return USAGE_ERROR("give a command: run, bench, inspect or compile");
     const char *name = command_names[parsed->command], *stray = stray_option(parsed);
     if (!parsed->model) return USAGE_ERROR("%s needs a MODEL.pt2", name);
+    if (parsed->command == COMMAND_COMPILE && !parsed->output)
+        return USAGE_ERROR("compile needs --output KERNELS");
     return !stray || USAGE_ERROR("%s does not take %s", name, stray);
 }
 
 void options_clear(options *parsed) {
     free(parsed->inputs);
+    free(parsed->isas);
     *parsed = (options){0};
 }

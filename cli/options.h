@@ -6,7 +6,14 @@
 
 #define MAX_RUNS 1000000
 
-typedef enum command { COMMAND_RUN, COMMAND_BENCH, COMMAND_INSPECT, COMMAND_HELP, COMMAND_VERSION } command;
+typedef enum command {
+    COMMAND_RUN,
+    COMMAND_BENCH,
+    COMMAND_INSPECT,
+    COMMAND_COMPILE,
+    COMMAND_HELP,
+    COMMAND_VERSION
+} command;
 
 /* The strings belong to argv. A number that was not given is 0. */
 typedef struct options {
@@ -14,11 +21,13 @@ typedef struct options {
     const char *model;
     const char **inputs;
     size_t input_count;
-    const char *output;
+    const char **isas;
+    size_t isa_count;
+    const char *output, *kernels;
     rush_device device;
     int threads;
     int runs;
-    bool no_fuse, json, profile, plan;
+    bool no_fuse, json, profile, plan, source;
 } options;
 
 /* Gives false for wrong usage. Call options_clear either way. */

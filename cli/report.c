@@ -72,6 +72,8 @@ static void print_rate(double amount, double seconds) {
         printf(" %8s", "-");
 }
 
+enum { COST_WIDTH = 35 };
+
 static void print_cost_heading(void) {
     printf("%10s %6s %8s %8s", "ms", "share", "GFLOP/s", "GB/s");
 }
@@ -113,6 +115,8 @@ static void print_steps(const json_t *steps, bool timed) {
         if (timed) print_cost(cost_of(step), total_seconds);
         printf("  %-*s  %-*s  %-*s  %s\n", kernel, text_at(step, "kernel"), output, text_at(step, "output"),
                node, text_at(step, "node"), *source ? source : "-");
+        if (*text_at(step, "fused"))
+            printf("%*s    = %s\n", timed ? COST_WIDTH : 0, "", text_at(step, "fused"));
     }
 }
 

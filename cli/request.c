@@ -16,7 +16,9 @@ bool request_open(const options *given, request *call) {
     *call = (request){0};
     rush_load_options load = RUSH_LOAD_OPTIONS_INIT;
     load.device = given->device;
-    load.no_fuse = given->no_fuse;
+    /* Saving compiles for the sets that were asked for, which need not include this CPU's. */
+    load.no_fuse = given->no_fuse || given->command == COMMAND_COMPILE;
+    load.kernels = given->kernels;
     if (!succeeded(rush_set_threads(given->threads))) return false;
 
     double start = seconds_now();
@@ -27,6 +29,11 @@ bool request_open(const options *given, request *call) {
     if (json_is_true(json_object_get(call->description, "training")))
         say("warning: the model has dropout or batch norm in training mode; call model.eval() before "
             "exporting");
+    const char *problem = text_at(json_object_get(call->description, "generated"), "problem");
+    if (*problem)
+        say("note: running on the built-in kernels, which may be slower than generated ones (see `rushlight "
+            "compile`): %s",
+            problem);
     if (rush_model_is_stateful(call->model) && !succeeded(rush_state_create(call->model, &call->state)))
         return false;
 

@@ -15,14 +15,16 @@ typedef struct rush_state rush_state;
 typedef struct rush_load_options {
     size_t struct_size;
     rush_device device;
-    int32_t threads; /* 0 for rush_threads() */
-    int32_t no_fuse; /* if set, no step is merged into another */
+    int32_t threads;     /* 0 for rush_threads() */
+    int32_t no_fuse;     /* if set, no step is merged into another, and no compiler is started */
+    const char *kernels; /* a file from rush_model_save_kernels, to use in place of the compiler; or NULL */
 } rush_load_options;
 
 #define RUSH_LOAD_OPTIONS_INIT \
-    { sizeof(rush_load_options), {RUSH_DEVICE_CPU, 0}, 0, 0 }
+    { sizeof(rush_load_options), {RUSH_DEVICE_CPU, 0}, 0, 0, NULL }
 
-/* `options` may be NULL. The file stays mapped: replace it by renaming, never by writing into it. */
+/* `options` may be NULL. The file stays mapped: replace it by renaming, never by writing into it. Loading is
+ * the only call that starts the C compiler for a model; with none, the model runs on the built-in kernels. */
 RUSH_API RUSH_MUST_USE rush_status rush_model_load(const char *path, const rush_load_options *options,
                                                    rush_model **model);
 RUSH_API void rush_model_destroy(rush_model *model);
@@ -50,6 +52,17 @@ RUSH_API void rush_state_destroy(rush_state *state);
 RUSH_API RUSH_MUST_USE rush_status rush_model_run(const rush_model *model, rush_state *state,
                                                   const rush_value *inputs, size_t input_count,
                                                   rush_value *outputs, size_t output_count);
+
+/* Compiles the model's fused kernels into a file, for hosts with no compiler. The file serves every model
+ * with the same operators and shapes, whatever its weights. `isas` has names as rush_isa gives them; with a
+ * count of 0, the file has every set of this architecture. It holds machine code: trust it as you would a
+ * library. */
+RUSH_API RUSH_MUST_USE rush_status rush_model_save_kernels(const rush_model *model, const char *path,
+                                                           const char *const *isas, size_t isa_count);
+
+/* The C of the generated kernels, without their common prelude: a string, to be freed with rush_value_clear.
+ */
+RUSH_API RUSH_MUST_USE rush_status rush_model_generated_source(const rush_model *model, rush_value *source);
 
 /* Reports are JSON text, laid out in docs/c-api.md. Later releases may add keys. */
 

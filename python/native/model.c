@@ -1,6 +1,8 @@
 /* Loads models, and runs them on flattened inputs. */
 #include "frame.h"
 
+#include <string.h>
+
 static const char MODEL_CAPSULE[] = "rushlight.model";
 
 /* A model with one state. Runners with other states share the model through `owner`. */
@@ -141,10 +143,13 @@ static PyObject *runner_plan(PyObject *self, PyObject *inputs) {
 static PyObject *load_model(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path, *device;
     int threads, fuse;
+    Py_ssize_t length;
     rush_load_options options = RUSH_LOAD_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(args, "ysip:load", &path, &device, &threads, &fuse) ||
+    if (!PyArg_ParseTuple(args, "ysipz#:load", &path, &device, &threads, &fuse, &options.kernels, &length) ||
         !succeeded(rush_device_parse(device, &options.device)))
         return NULL;
+    if (options.kernels && strlen(options.kernels) != (size_t)length)
+        return PyErr_Format(PyExc_ValueError, "embedded null byte");
     options.threads = threads;
     options.no_fuse = !fuse;
 
@@ -163,6 +168,36 @@ static PyObject *describe_model(PyObject *Py_UNUSED(module), PyObject *capsule) 
     return model ? PyUnicode_FromString(rush_model_description(model)) : NULL;
 }
 
+static PyObject *generated_source(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const rush_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+    rush_value source;
+    if (!model || !succeeded(rush_model_generated_source(model, &source))) return NULL;
+    PyObject *text = PyUnicode_FromString(source.string);
+    rush_value_clear(&source);
+    return text;
+}
+
+static PyObject *save_kernels(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule, *names;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "OyO!:save_kernels", &capsule, &path, &PyTuple_Type, &names)) return NULL;
+    const rush_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+    size_t count = (size_t)PyTuple_Size(names);
+    const char **isas = PyMem_Calloc(count + 1, sizeof *isas);
+    if (!isas) return PyErr_NoMemory();
+    bool done = model;
+    for (size_t i = 0; done && i < count; i++)
+        done = PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)i), "s", &isas[i]);
+    if (done) {
+        PyThreadState *thread = PyEval_SaveThread();
+        rush_status status = rush_model_save_kernels(model, path, isas, count);
+        PyEval_RestoreThread(thread);
+        done = succeeded(status);
+    }
+    PyMem_Free(isas);
+    return done ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyMethodDef methods[] = {
     {"run", runner_run, METH_O, NULL},
     {"plan", runner_plan, METH_O, NULL},
@@ -175,10 +210,9 @@ static PyType_Spec spec = {"rushlight._native.Runner", sizeof(runner_object), 0,
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
 
 static PyMethodDef functions[] = {
-    {"load_model", load_model, METH_VARARGS, NULL},
-    {"describe_model", describe_model, METH_O, NULL},
-    {"create_runner", create_runner, METH_VARARGS, NULL},
-    {NULL},
+    {"load_model", load_model, METH_VARARGS, NULL},       {"describe_model", describe_model, METH_O, NULL},
+    {"generated_source", generated_source, METH_O, NULL}, {"save_kernels", save_kernels, METH_VARARGS, NULL},
+    {"create_runner", create_runner, METH_VARARGS, NULL}, {NULL},
 };
 
 bool add_model(PyObject *module) {

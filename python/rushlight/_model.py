@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from typing import Any, cast, final
 
 from rushlight import _native
 from rushlight._errors import Error
 from rushlight._structure import Signature, result_builder
+
+FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
 @final
@@ -52,20 +55,36 @@ class Model:
         """The steps that a call with these arguments would run. Tensors on the meta device will do."""
         return cast("dict[str, Any]", json.loads(self._runner.plan(self._signature.flatten(args, kwargs))))
 
+    @property
+    def generated_source(self) -> str:
+        """The C of the generated kernels, without their common prelude."""
+        return _native.generated_source(self._loaded)
+
+    def save_kernels(self, path: FilePath, isas: str | Iterable[str] = ()) -> None:
+        """Writes a kernel file, for hosts with no C compiler. It outlasts any change to the weights alone.
+
+        By default it holds every instruction set of this architecture.
+        """
+        names = (isas,) if isinstance(isas, str) else tuple(isas)
+        _native.save_kernels(self._loaded, os.fsencode(path), names)
+
     def __repr__(self) -> str:
         return f"<rushlight.Model {self._signature}>"
 
 
 def load(
-    path: str | bytes | os.PathLike[str] | os.PathLike[bytes],
+    path: FilePath,
     device: str = "cpu",
     threads: int | None = None,
     fuse: bool = True,
+    kernels: FilePath | None = None,
 ) -> Model:
     """Opens a .pt2 file. It stays mapped: replace it by renaming, never by writing into it.
 
     `threads` is get_num_threads() by default. Without `fuse`, no step is merged into another.
+    `kernels` is a file from Model.save_kernels, to use in place of the C compiler.
     """
     if threads is not None and threads < 1:
         raise Error(f"threads must be at least 1, or None for the default, but is {threads}")
-    return Model(_native.load_model(os.fsencode(path), device, threads or 0, fuse))
+    kernel_file = None if kernels is None else os.fsencode(kernels)
+    return Model(_native.load_model(os.fsencode(path), device, threads or 0, fuse, kernel_file))

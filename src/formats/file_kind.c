@@ -13,6 +13,7 @@ static const struct {
     {0, "version https://git-lfs", "a Git LFS pointer", "fetch it with `git lfs pull`"},
     {0, ZIP_MAGIC, "a zip archive (an .npz, a .pt2, or from torch.save)"},
     {0, NPY_MAGIC, "a .npy file"},
+    {0, KERNEL_FILE_MAGIC, "a kernel file"},
     {8, "{\"", "a safetensors file"},
     {0, "\x80\2", "a pickle, such as a state dict"},
     {0, "\x80\3", "a pickle"},

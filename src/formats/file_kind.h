@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #define ZIP_MAGIC "PK\3\4"
+#define KERNEL_FILE_MAGIC "RUSHKERN"
 #define NPY_MAGIC "\x93NUMPY"
 
 /* Says what the first bytes show the file to be, that it is not `wanted` ("a .npy file"), and the remedy. */

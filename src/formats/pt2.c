@@ -1,6 +1,7 @@
 /* Loading a model from a .pt2 file. */
 #include "formats/pt2.h"
 
+#include "formats/kernel_file.h"
 #include "graph/model.h"
 
 static rush_status read_graph(pt2_loader *loader, mapping *file) {
@@ -18,6 +19,7 @@ static rush_status read_graph(pt2_loader *loader, mapping *file) {
     TRY(pt2_read_outputs(loader));
     TRY(pt2_read_structure(loader));
     TRY(pt2_read_guards(loader));
+    loader->graph->fingerprint = pt2_fingerprint(loader);
     return json_object_set_new(description, "weight_bytes", json_integer(loader->weight_bytes)) == 0
                ? RUSH_OK
                : out_of_memory();
@@ -32,7 +34,7 @@ static void loader_free(pt2_loader *loader) {
 }
 
 rush_status rush_model_load(const char *path, const rush_load_options *options, rush_model **model) {
-    plan_options chosen;
+    rush_load_options chosen;
     mapping *file = NULL;
     TRY(read_load_options(options, &chosen));
     TRY(error_in(mapping_open(path, &file), path));
@@ -40,7 +42,10 @@ rush_status rush_model_load(const char *path, const rush_load_options *options, 
     pt2_loader loader = {&g};
     rush_status status = read_graph(&loader, file);
     loader_free(&loader);
-    if (status == RUSH_OK) status = model_create(&g, chosen, model);
+    generated_kernels kernels = {0};
+    if (status == RUSH_OK && chosen.kernels) status = kernel_file_read(chosen.kernels, &g, &kernels);
+    if (status == RUSH_OK) status = model_create(&g, &kernels, &chosen, model);
+    generated_free(&kernels);
     graph_free(&g);
     /* Whatever the passes read and requests never will, such as folded weights, leaves resident memory. */
     mapping_evict(file, file->data, file->size);

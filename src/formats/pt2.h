@@ -67,6 +67,10 @@ RUSH_MUST_USE rush_status pt2_read_nodes(pt2_loader *loader);
 RUSH_MUST_USE rush_status pt2_read_inputs(pt2_loader *loader);
 RUSH_MUST_USE rush_status pt2_read_outputs(pt2_loader *loader);
 
+/* pt2_fingerprint.c */
+
+uint64_t pt2_fingerprint(const pt2_loader *loader);
+
 /* pt2_structure.c */
 
 /* Describes how forward()'s arguments and results nest, and names the inputs. */

@@ -108,10 +108,10 @@ static rush_status claim_output(draft *d, size_t index, rush_value *output) {
     return bind_tensor(d, t, output);
 }
 
-rush_status draft_trace(draft *d, const graph *g, const rush_value *inputs, int threads) {
+static rush_status trace(draft *d, const graph *g, const rush_value *inputs, int threads) {
     d->recorder = (recorder){add_placeholder, add_launch};
     d->context = (op_context){.threads = threads, .recorder = &d->recorder};
-    TRY(check_input_sizes(g, inputs, &d->context.memory));
+    TRY(check_input_sizes(g, inputs, &d->context.memory, NULL));
     rush_value *environment = ARENA_NEW(&d->context.memory, rush_value, g->value_count);
     d->outputs = ARENA_NEW(&d->context.memory, rush_value, g->output_count);
     if (!environment || !d->outputs) return RUSH_OUT_OF_MEMORY;
@@ -136,6 +136,13 @@ rush_status draft_trace(draft *d, const graph *g, const rush_value *inputs, int 
     return RUSH_OK;
 }
 
+rush_status draft_prepare(draft *d, const graph *g, const rush_value *inputs, int threads, bool fuse) {
+    TRY(trace(d, g, inputs, threads));
+    draft_remove_dead_steps(d);
+    TRY(draft_fold(d));
+    return fuse ? draft_fuse(d) : RUSH_OK;
+}
+
 void draft_free(draft *d) {
     for (draft_buffer *b = d->buffers; b; b = b->next)
         storage_release(b->folded);
@@ -158,12 +165,17 @@ void draft_remove_dead_steps(draft *d) {
             if (buffer_of(&step->operands[k])) buffer_of(&step->operands[k])->is_needed = true;
         }
     }
+    draft_compact(d);
+}
+
+void draft_compact(draft *d) {
     size_t kept = 0;
     for (size_t i = 0; i < d->step_count; i++) {
         if (!d->steps[i]->kernel) continue;
         d->steps[kept++] = d->steps[i];
-        for (int k = 0; k < STEP_OPERANDS; k++) {
-            if (buffer_of(&d->steps[i]->operands[k])) buffer_of(&d->steps[i]->operands[k])->last_use = kept;
+        for (int k = 0; k < step_tensor_count(d->steps[i]); k++) {
+            draft_buffer *b = buffer_of(step_tensor(d->steps[i], k));
+            if (b) b->last_use = kept;
         }
     }
     d->step_count = kept;

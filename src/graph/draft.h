@@ -3,7 +3,7 @@
 #ifndef RUSH_GRAPH_DRAFT_H
 #define RUSH_GRAPH_DRAFT_H
 
-#include "graph/graph.h"
+#include "graph/generated.h"
 
 typedef enum buffer_role {
     BUFFER_TEMPORARY,
@@ -30,6 +30,9 @@ typedef struct draft_buffer {
 
 enum { FIRST_OUTPUT = MAX_KERNEL_INPUTS, WORKSPACE = FIRST_OUTPUT + MAX_KERNEL_OUTPUTS, STEP_OPERANDS };
 
+/* A group has one region, or one for each piece of a concatenation that it reads. */
+#define MAX_GROUP_REGIONS 4
+
 /* A step with no kernel has been removed. An operand with no storage is absent. */
 typedef struct draft_step {
     const kernel *kernel;
@@ -39,8 +42,36 @@ typedef struct draft_step {
     const graph_node *node;
     const char *label;
     bool is_random;
+    bool is_invariant; /* it depends only on shapes and weights */
     double flops, bytes;
+
+    /* A group's last step leads it: it has the regions, and starts the list of the others. */
+    const region *regions[MAX_GROUP_REGIONS];
+    int region_count;
+    const struct draft_step *leader;
+    struct draft_step *next_member;
+
+    /* A generated kernel's parameters are its scalars. Of the operands it keeps an output and the workspace.
+     */
+    const te_cpu_kernel *generated;
+    tensor *buffers;
+    int buffer_count;
+    uint32_t overwritable; /* a bit for each buffer that the output may take the place of */
+    const char *fused;     /* the labels of the steps that it replaced */
 } draft_step;
+
+static inline int step_tensor_count(const draft_step *step) {
+    return STEP_OPERANDS + step->buffer_count;
+}
+
+/* The operands, and then the buffers. */
+static inline const tensor *step_tensor(const draft_step *step, int index) {
+    return index < STEP_OPERANDS ? &step->operands[index] : &step->buffers[index - STEP_OPERANDS];
+}
+
+static inline bool leads_group(const draft_step *step) {
+    return step->region_count > 0 && step->next_member;
+}
 
 typedef struct draft {
     recorder recorder; /* first, so that the recorder leads here */
@@ -51,6 +82,7 @@ typedef struct draft {
     size_t step_count, folded_count;
     rush_value *outputs;
     int64_t slab_bytes;
+    bool is_probe; /* it will never run, so folding computes nothing */
 } draft;
 
 /* NULL for a constant or an absent operand. */
@@ -58,11 +90,16 @@ static inline draft_buffer *buffer_of(const tensor *t) {
     return t->storage && !t->storage->buffer ? (draft_buffer *)t->storage : NULL;
 }
 
-/* Starts from a zeroed draft, which needs draft_free whatever happens. */
-RUSH_MUST_USE rush_status draft_trace(draft *d, const graph *g, const rush_value *inputs, int threads);
+/* Traces, and runs the passes up to draft_fuse, that one only if asked. It starts from a zeroed draft, which
+ * needs draft_free whatever happens. */
+RUSH_MUST_USE rush_status draft_prepare(draft *d, const graph *g, const rush_value *inputs, int threads,
+                                        bool fuse);
 void draft_free(draft *d);
 
-/* Also sets each buffer's last_use. */
+/* Closes the gaps that removed steps leave, and sets each buffer's last_use. */
+void draft_compact(draft *d);
+
+/* Compacts too. */
 void draft_remove_dead_steps(draft *d);
 
 /* Runs now the steps that depend only on shapes and weights. */
@@ -70,6 +107,12 @@ RUSH_MUST_USE rush_status draft_fold(draft *d);
 
 /* Moves residuals, activations and copies into the store of the kernel before them. */
 RUSH_MUST_USE rush_status draft_fuse(draft *d);
+
+/* Gathers into groups the steps that could be one generated kernel. It changes nothing that runs. */
+RUSH_MUST_USE rush_status draft_group(draft *d);
+
+/* Replaces each group that matches one of the kernels. */
+RUSH_MUST_USE rush_status draft_substitute(draft *d, const generated_kernels *kernels);
 
 /* Gives each temporary its place in the slab. */
 RUSH_MUST_USE rush_status draft_place(draft *d);

@@ -58,11 +58,18 @@ static rush_status run_now(const draft *d, const draft_step *step) {
     return error_at_node(eager.status, step->node);
 }
 
-rush_status draft_fold(draft *d) {
+static void find_variation(draft *d, int64_t most_bytes) {
     for (draft_buffer *b = d->buffers; b; b = b->next)
-        b->varies = b->role != BUFFER_TEMPORARY || b->placeholder.bytes > MAX_FOLDED_BYTES;
+        b->varies = b->role != BUFFER_TEMPORARY || b->placeholder.bytes > most_bytes;
     while (spread_variation(d)) {
     }
+}
+
+rush_status draft_fold(draft *d) {
+    find_variation(d, INT64_MAX);
+    for (size_t i = 0; i < d->step_count; i++)
+        d->steps[i]->is_invariant = !step_varies(d->steps[i]);
+    find_variation(d, MAX_FOLDED_BYTES);
     for (draft_buffer *b = d->buffers; b; b = b->next) {
         b->is_needed = b->read_by_varying_step;
         b->read_by_varying_step = false;
@@ -70,7 +77,7 @@ rush_status draft_fold(draft *d) {
     for (size_t i = 0; i < d->step_count; i++) {
         draft_step *step = d->steps[i];
         if (step_varies(step)) continue;
-        TRY(run_now(d, step));
+        if (!d->is_probe) TRY(run_now(d, step));
         step->kernel = NULL;
         d->folded_count++;
         for (int k = 0; k < WORKSPACE; k++) {

@@ -46,14 +46,20 @@ static bool walks_as_output(const draft_step *step, int input) {
     return same;
 }
 
-/* A pointwise step writes over an input that it is the last to read, which is already in cache. */
+static bool can_overwrite(const draft_step *step, int input) {
+    if (input >= STEP_OPERANDS) return step->overwritable >> (input - STEP_OPERANDS) & 1;
+    bool can = input < MAX_POINTWISE_INPUTS && pointwise_of(step);
+    for (int k = 0; k < MAX_POINTWISE_INPUTS && can; k++)
+        can = step->operands[k].storage != step->operands[input].storage || walks_as_output(step, k);
+    return can;
+}
+
+/* An elementwise step writes over an input that it is the last to read, which is already in cache. */
 static bool take_over_input(occupancy *s, const draft_step *step, size_t position, draft_buffer *output) {
-    for (int input = 0; input < MAX_POINTWISE_INPUTS && pointwise_of(step); input++) {
-        const draft_buffer *b = buffer_of(&step->operands[input]);
+    for (int input = 0; input < step_tensor_count(step); input++) {
+        const draft_buffer *b = buffer_of(step_tensor(step, input));
         bool suits = b && b->role == BUFFER_TEMPORARY && b->last_use == position &&
-                     b->placeholder.bytes == output->placeholder.bytes;
-        for (int k = 0; k < MAX_POINTWISE_INPUTS && suits; k++)
-            suits = buffer_of(&step->operands[k]) != b || walks_as_output(step, k);
+                     b->placeholder.bytes == output->placeholder.bytes && can_overwrite(step, input);
         for (size_t i = 0; i < s->count && suits; i++) {
             if (s->occupants[i].begin != b->slab_offset) continue;
             s->occupants[i].last_use = output->last_use;
@@ -65,13 +71,16 @@ static bool take_over_input(occupancy *s, const draft_step *step, size_t positio
 }
 
 rush_status draft_place(draft *d) {
-    occupancy s = {ARENA_NEW(&d->context.memory, occupant, d->step_count * STEP_OPERANDS + 1)};
+    size_t buffer_count = 0;
+    for (const draft_buffer *b = d->buffers; b; b = b->next)
+        buffer_count++;
+    occupancy s = {ARENA_NEW(&d->context.memory, occupant, buffer_count + 1)};
     if (!s.occupants) return RUSH_OUT_OF_MEMORY;
     for (size_t position = 1; position <= d->step_count; position++) {
         const draft_step *step = d->steps[position - 1];
         vacate(&s, position);
-        for (int k = 0; k < STEP_OPERANDS; k++) {
-            draft_buffer *b = buffer_of(&step->operands[k]);
+        for (int k = 0; k < step_tensor_count(step); k++) {
+            draft_buffer *b = buffer_of(step_tensor(step, k));
             if (!b || b->role != BUFFER_TEMPORARY || b->slab_offset >= 0) continue;
             if (k == FIRST_OUTPUT && take_over_input(&s, step, position, b)) continue;
             occupant place = occupy(&s, b);

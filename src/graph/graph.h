@@ -78,6 +78,7 @@ typedef struct graph {
     storage **states; /* the distinct storages that the model writes; values hold them */
     size_t value_count, node_count, input_count, output_count, symbol_count, guard_count, state_count;
     bool needs_exported_order; /* of its inputs' dimensions in memory; see layouts.c */
+    uint64_t fingerprint;      /* of the operators and shapes, but not of the weights */
     json_t *description;       /* what only the file knows; see docs/c-api.md */
 } graph;
 

@@ -51,7 +51,7 @@ typedef struct size_check {
     arena *scratch;
 } size_check;
 
-static int size_count(const graph_input *input) {
+int input_size_count(const graph_input *input) {
     return !input->value ? 0 : input->example.kind == RUSH_KIND_TENSOR ? input->example.tensor->rank : 1;
 }
 
@@ -76,7 +76,7 @@ static rush_status solve(size_check *c, const expression *size, int symbol, int6
 static rush_status bind_symbols(size_check *c, bool derived) {
     for (size_t i = 0; i < c->graph->input_count; i++) {
         const graph_input *input = &c->graph->inputs[i];
-        for (int d = 0; d < size_count(input); d++) {
+        for (int d = 0; d < input_size_count(input); d++) {
             int symbol = expression_unknown_symbol(input->sizes[d], c->symbols);
             if (symbol < 0 || (!derived && input->sizes[d]->kind != EXPRESSION_SYMBOL)) continue;
             TRY(solve(c, input->sizes[d], symbol, given_size(&c->inputs[i], d)));
@@ -144,7 +144,8 @@ static rush_status check_guard(const size_check *c, const guard *condition) {
                 guard_advice(condition->text));
 }
 
-rush_status check_input_sizes(const graph *g, const rush_value *inputs, arena *scratch) {
+rush_status check_input_sizes(const graph *g, const rush_value *inputs, arena *scratch,
+                              rush_value **symbols) {
     rush_value *filled = arena_copy(scratch, inputs, g->input_count * sizeof *inputs);
     size_check c = {g, filled, ARENA_NEW(scratch, rush_value, g->symbol_count),
                     ARENA_NEW(scratch, size_t, g->symbol_count), scratch};
@@ -155,7 +156,7 @@ rush_status check_input_sizes(const graph *g, const rush_value *inputs, arena *s
     TRY(bind_symbols(&c, false));
     TRY(bind_symbols(&c, true));
     for (size_t i = 0; i < g->input_count; i++) {
-        for (int d = 0; d < size_count(&g->inputs[i]); d++)
+        for (int d = 0; d < input_size_count(&g->inputs[i]); d++)
             TRY(check_size(&c, i, d));
         if (g->needs_exported_order) TRY(check_order(&g->inputs[i], &filled[i]));
     }
@@ -163,5 +164,6 @@ rush_status check_input_sizes(const graph *g, const rush_value *inputs, arena *s
         TRY(check_range(&c, i));
     for (size_t i = 0; i < g->guard_count; i++)
         TRY(check_guard(&c, &g->guards[i]));
+    if (symbols) *symbols = c.symbols;
     return RUSH_OK;
 }

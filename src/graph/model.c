@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 /* The size of the first release's options. */
-#define LEAST_OPTIONS_SIZE (offsetof(rush_load_options, no_fuse) + sizeof(int32_t))
+#define LEAST_OPTIONS_SIZE (offsetof(rush_load_options, kernels) + sizeof(const char *))
 
-rush_status read_load_options(const rush_load_options *given, plan_options *options) {
+rush_status read_load_options(const rush_load_options *given, rush_load_options *options) {
     rush_load_options known = RUSH_LOAD_OPTIONS_INIT;
     if (given) {
         REQUIRE(given->struct_size >= LEAST_OPTIONS_SIZE, "start the options from RUSH_LOAD_OPTIONS_INIT");
@@ -25,7 +25,9 @@ rush_status read_load_options(const rush_load_options *given, plan_options *opti
     TRY(isa_chosen(&unused));
     TRY(device_check_for_model(known.device));
     TRY(check_thread_count(known.threads));
-    *options = (plan_options){known.threads ? known.threads : rush_threads(), !known.no_fuse};
+    REQUIRE(!known.kernels || !known.no_fuse, "a kernel file is of no use with fusion turned off");
+    if (known.threads == 0) known.threads = rush_threads();
+    *options = known;
     return RUSH_OK;
 }
 
@@ -37,25 +39,29 @@ static void advise_on_tables(const graph *g) {
     }
 }
 
-static rush_status prepare(rush_model *model) {
+static rush_status prepare(rush_model *model, bool generates) {
     graph *g = &model->graph;
     model->caches = ARENA_NEW(&g->memory, model_caches, 1);
     if (!model->caches) return RUSH_OUT_OF_MEMORY;
     TRY(analyze_aliases(g));
-    TRY(describe_model(model, &model->description));
+    TRY(describe_graph(g));
     remove_dead_code(g);
     TRY(fold_constants(g, model->options.threads));
     TRY(release_layouts(g));
     advise_on_tables(g);
-    return pack_weights(g, model->options.threads);
+    TRY(pack_weights(g, model->options.threads));
+    if (generates) TRY(generated_make(&model->generated, g));
+    return describe_model(model, &model->description);
 }
 
-rush_status model_create(graph *g, plan_options options, rush_model **model) {
+rush_status model_create(graph *g, generated_kernels *from_file, const rush_load_options *options,
+                         rush_model **model) {
     rush_model *created = malloc(sizeof *created);
     if (!created) return out_of_memory();
-    *created = (rush_model){*g, options};
+    *created = (rush_model){*g, *from_file, {options->threads, !options->no_fuse, &created->generated}};
     *g = (graph){0};
-    rush_status status = prepare(created);
+    *from_file = (generated_kernels){0};
+    rush_status status = prepare(created, !options->no_fuse && !options->kernels);
     if (status == RUSH_OK)
         *model = created;
     else
@@ -69,6 +75,7 @@ void rush_model_destroy(rush_model *model) {
         plan_cache_clear(&model->caches->plans);
         slab_pool_clear(&model->caches->slabs);
     }
+    generated_free(&model->generated);
     graph_free(&model->graph);
     free(model->description);
     free(model);
@@ -96,4 +103,11 @@ bool rush_model_is_stateful(const rush_model *model) {
 
 const char *rush_model_description(const rush_model *model) {
     return model->description;
+}
+
+rush_status rush_model_generated_source(const rush_model *model, rush_value *source) {
+    char *text = NULL;
+    TRY(generated_source(&model->generated, &text));
+    *source = rush_value_string(text);
+    return RUSH_OK;
 }

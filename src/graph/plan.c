@@ -1,6 +1,7 @@
 #include "graph/plan.h"
 
 #include "base/thread_pool.h"
+#include "graph/region_merge.h"
 
 #include <stdlib.h>
 
@@ -16,24 +17,40 @@ static address address_of(const graph *g, const tensor *t) {
     return (address){FIRST_INPUT_BASE + before + b->index, offset};
 }
 
-static rush_status keep_steps(plan *p, const graph *g, const draft *d) {
+static const char *keep_text(plan *p, const char *text) {
+    return text ? arena_copy(&p->owner.memory, text, strlen(text) + 1) : NULL;
+}
+
+static rush_status keep_step(plan *p, const graph *g, const draft_step *step) {
     arena *memory = &p->owner.memory;
-    p->steps = ARENA_NEW(memory, plan_step, d->step_count);
-    p->facts = ARENA_NEW(memory, step_facts, d->step_count);
+    plan_step *kept = &p->steps[p->step_count];
+    step_facts *facts = &p->facts[p->step_count++];
+    address *buffers = ARENA_NEW(memory, address, (size_t)step->buffer_count);
+    *kept = (plan_step){step->kernel->run, arena_copy(memory, step->parameters, step->parameter_size),
+                        .generated = step->generated, buffers, step->buffer_count};
+    *facts = (step_facts){step->node,
+                          keep_text(p, step->label),
+                          keep_text(p, step->fused),
+                          step->operands[FIRST_OUTPUT],
+                          step->flops,
+                          step->bytes};
+    facts->output.storage = NULL;
+    if (!buffers || !kept->parameters || !facts->label || (step->fused && !facts->fused))
+        return RUSH_OUT_OF_MEMORY;
+    for (int k = 0; k < STEP_OPERANDS; k++)
+        kept->operands[k] = address_of(g, &step->operands[k]);
+    for (int k = 0; k < step->buffer_count; k++)
+        buffers[k] = address_of(g, &step->buffers[k]);
+    p->resident_bytes += (int64_t)(sizeof *kept + sizeof *facts + step->parameter_size);
+    return RUSH_OK;
+}
+
+static rush_status keep_steps(plan *p, const graph *g, const draft *d) {
+    p->steps = ARENA_NEW(&p->owner.memory, plan_step, d->step_count);
+    p->facts = ARENA_NEW(&p->owner.memory, step_facts, d->step_count);
     if (!p->steps || !p->facts) return RUSH_OUT_OF_MEMORY;
-    for (size_t i = 0; i < d->step_count; i++) {
-        const draft_step *step = d->steps[i];
-        p->steps[i] =
-            (plan_step){step->kernel->run, arena_copy(memory, step->parameters, step->parameter_size)};
-        for (int k = 0; k < STEP_OPERANDS; k++)
-            p->steps[i].operands[k] = address_of(g, &step->operands[k]);
-        p->facts[i] = (step_facts){step->node, arena_copy(memory, step->label, strlen(step->label) + 1),
-                                   step->operands[FIRST_OUTPUT], step->flops, step->bytes};
-        p->facts[i].output.storage = NULL;
-        if (!p->steps[i].parameters || !p->facts[i].label) return RUSH_OUT_OF_MEMORY;
-        p->resident_bytes += (int64_t)(sizeof(plan_step) + sizeof(step_facts) + step->parameter_size);
-    }
-    p->step_count = d->step_count;
+    for (size_t i = 0; i < d->step_count; i++)
+        TRY(keep_step(p, g, d->steps[i]));
     return RUSH_OK;
 }
 
@@ -62,10 +79,11 @@ static rush_status keep_buffers(plan *p, const graph *g, const draft *d) {
 }
 
 static rush_status build(plan *p, draft *d, const graph *g, const rush_value *inputs, plan_options options) {
-    TRY(draft_trace(d, g, inputs, options.threads));
-    draft_remove_dead_steps(d);
-    TRY(draft_fold(d));
-    if (options.fuse) TRY(draft_fuse(d));
+    TRY(draft_prepare(d, g, inputs, options.threads, options.fuse));
+    if (options.generated->count > 0) {
+        TRY(draft_group(d));
+        TRY(draft_substitute(d, options.generated));
+    }
     TRY(draft_place(d));
     p->folded_count = d->folded_count;
     p->slab_bytes = d->slab_bytes;
@@ -103,16 +121,25 @@ static void *resolve(const uintptr_t *bases, address a) {
     return (void *)(bases[a.base] + (uintptr_t)a.offset);
 }
 
+static rush_status run_step(const plan_step *step, const uintptr_t *bases, int threads) {
+    kernel_io io = {.workspace = resolve(bases, step->operands[WORKSPACE]), .threads = threads};
+    if (step->generated) {
+        void *buffers[MAX_REGION_OPERANDS];
+        for (int k = 0; k < step->buffer_count; k++)
+            buffers[k] = resolve(bases, step->buffers[k]);
+        return te_cpu_run(step->generated, buffers, step->parameters, io.workspace, threads);
+    }
+    for (int k = 0; k < MAX_KERNEL_INPUTS; k++)
+        io.inputs[k] = resolve(bases, step->operands[k]);
+    for (int k = 0; k < MAX_KERNEL_OUTPUTS; k++)
+        io.outputs[k] = resolve(bases, step->operands[FIRST_OUTPUT + k]);
+    return step->run(step->parameters, &io);
+}
+
 rush_status plan_run(const plan *p, const uintptr_t *bases, double *seconds) {
     int64_t clock = seconds ? monotonic_nanoseconds() : 0;
     for (size_t i = 0; i < p->step_count; i++) {
-        const plan_step *step = &p->steps[i];
-        kernel_io io = {.workspace = resolve(bases, step->operands[WORKSPACE]), .threads = p->threads};
-        for (int k = 0; k < MAX_KERNEL_INPUTS; k++)
-            io.inputs[k] = resolve(bases, step->operands[k]);
-        for (int k = 0; k < MAX_KERNEL_OUTPUTS; k++)
-            io.outputs[k] = resolve(bases, step->operands[FIRST_OUTPUT + k]);
-        rush_status status = step->run(step->parameters, &io);
+        rush_status status = run_step(&p->steps[i], bases, p->threads);
         if (status != RUSH_OK) return error_at_node(status, p->facts[i].node);
         if (!seconds) continue;
         int64_t now = monotonic_nanoseconds();

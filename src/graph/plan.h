@@ -17,12 +17,15 @@ typedef struct plan_step {
     kernel_function *run;
     const void *parameters;
     address operands[STEP_OPERANDS];
+    const te_cpu_kernel *generated; /* in place of `run` */
+    const address *buffers;
+    int buffer_count;
 } plan_step;
 
 /* Kept apart from the steps, which a request streams through. */
 typedef struct step_facts {
     const graph_node *node; /* NULL for the copy of an output */
-    const char *label;
+    const char *label, *fused;
     tensor output;
     double flops, bytes;
 } step_facts;
@@ -43,6 +46,7 @@ typedef struct plan {
 typedef struct plan_options {
     int threads;
     bool fuse;
+    const generated_kernels *generated;
 } plan_options;
 
 /* The inputs have passed check_input_types. The plan must not outlive the graph. */

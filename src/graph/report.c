@@ -59,13 +59,9 @@ static bool is_in_training_mode(const graph *g) {
     return false;
 }
 
-rush_status describe_model(const rush_model *model, char **text) {
-    const graph *g = &model->graph;
-    const char *isa = NULL;
-    TRY(rush_isa(&isa));
-    json_t *report = json_pack("{s[] s[] s[] s[] s[] s{} si ss sb}", "inputs", "outputs", "symbols", "guards",
-                               "state", "operators", "threads", model->options.threads, "isa", isa,
-                               "training", is_in_training_mode(g));
+rush_status describe_graph(graph *g) {
+    json_t *report = json_pack("{s[] s[] s[] s[] s[] s{} sb}", "inputs", "outputs", "symbols", "guards",
+                               "state", "operators", "training", is_in_training_mode(g));
     bool complete = describe_signature(g, report) && json_object_update(report, g->description) == 0;
     for (size_t i = 0; i < g->value_count; i++) {
         if (g->values[i]->role == VALUE_STATE)
@@ -77,7 +73,21 @@ rush_status describe_model(const rush_model *model, char **text) {
         json_int_t count = json_integer_value(json_object_get(operators, name));
         complete &= json_object_set_new(operators, name, json_integer(count + 1)) == 0;
     }
-    return finish(report, complete, text);
+    json_decref(g->description);
+    g->description = report;
+    return complete ? RUSH_OK : out_of_memory();
+}
+
+rush_status describe_model(const rush_model *model, char **text) {
+    const generated_kernels *kernels = &model->generated;
+    const char *set = NULL;
+    TRY(rush_isa(&set));
+    /* A compiler's messages need not be UTF-8. */
+    json_t *problem = kernels->problem ? json_string(kernels->problem) : json_null();
+    json_t *report = json_pack("{si ss s{sI ss? so}}", "threads", model->options.threads, "isa", set,
+                               "generated", "count", (json_int_t)kernels->count, "origin", kernels->origin,
+                               "problem", problem ? problem : json_string("the C compiler failed"));
+    return finish(report, json_object_update(report, model->graph.description) == 0, text);
 }
 
 static rush_status report_plan(const plan *p, const double *seconds, int runs, rush_value *result) {
@@ -87,9 +97,9 @@ static rush_status report_plan(const plan *p, const double *seconds, int runs, r
     for (size_t i = 0; i < p->step_count; i++) {
         const step_facts *f = &p->facts[i];
         json_t *step =
-            json_pack("{ss ss ss ss ss? sf sf}", "node", f->node ? f->node->name : "output", "operator",
+            json_pack("{ss ss ss ss? ss ss? sf sf}", "node", f->node ? f->node->name : "output", "operator",
                       f->node ? rush_op_name(f->node->exported_op) : "aten.contiguous.default", "kernel",
-                      f->label, "output", tensor_text(&f->output).text, "source",
+                      f->label, "fused", f->fused, "output", tensor_text(&f->output).text, "source",
                       f->node ? f->node->source : NULL, "flops", f->flops, "bytes", f->bytes);
         if (seconds) complete &= json_object_set_new(step, "seconds", json_real(seconds[i] / runs)) == 0;
         complete &= append(report, "steps", step);

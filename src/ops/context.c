@@ -1,6 +1,7 @@
 #include "ops/context.h"
 
 #include "device/memory.h"
+#include "ops/lowering.h"
 
 #include <stdlib.h>
 
@@ -76,7 +77,7 @@ void emit(op_context *context, const launch *work) {
     if (context->recorder)
         context->status = context->recorder->add_launch(context->recorder, work);
     else if (context->device.type == RUSH_DEVICE_CUDA)
-        context->status = FAIL(RUSH_UNSUPPORTED, "this release cannot run it on CUDA");
+        context->status = run_lowered(context, work);
     else
         context->status = run_now(context, work);
 }

@@ -104,8 +104,11 @@ class Call:
     def map(self, function, kind=torch.Tensor):
         return Call(self.name, *tree_map_only(kind, function, (self.args, self.kwargs)))
 
+    def parameters(self):
+        return torch_overload(self.name)._schema.arguments
+
     def argument(self, name):
-        for position, parameter in enumerate(torch_overload(self.name)._schema.arguments):
+        for position, parameter in enumerate(self.parameters()):
             if parameter.name == name:
                 given = position < len(self.args)
                 return self.args[position] if given else self.kwargs.get(name, parameter.default_value)

@@ -189,3 +189,14 @@ def samples_of(name, limit=None):
 def refused_calls():
     """Calls that PyTorch refuses, from the OpInfos' error inputs."""
     return _collect().refused
+
+
+def expected_results(one):
+    wanted = tree_leaves(one.in_torch())
+    rounds_twice = one.argument("rounding_mode") or (
+        one.name.startswith(("add.", "sub.")) and one.argument("alpha") != 1
+    )
+    if rounds_twice and wanted[0].dtype in (torch.float16, torch.bfloat16):
+        # Some of PyTorch's paths round the quotient or product to 16 bits on the way. We round once.
+        return [one.widened(torch.float32).in_torch().to(wanted[0].dtype)]
+    return wanted

@@ -20,23 +20,12 @@ from operator_calls import (
     significant_strides,
     torch_overload,
 )
-from operator_samples import refused_calls, samples_of
+from operator_samples import expected_results, refused_calls, samples_of
 from torch.utils._pytree import tree_leaves
 
 import rushlight as rl
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def expected_results(one):
-    wanted = tree_leaves(one.in_torch())
-    rounds_twice = one.argument("rounding_mode") or (
-        one.name.startswith(("add.", "sub.")) and one.argument("alpha") != 1
-    )
-    if rounds_twice and wanted[0].dtype in (torch.float16, torch.bfloat16):
-        # Some of PyTorch's paths round the quotient or product to 16 bits on the way. We round once.
-        return [one.widened(torch.float32).in_torch().to(wanted[0].dtype)]
-    return wanted
 
 
 def check_against_torch(one):

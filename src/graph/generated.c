@@ -1,0 +1,93 @@
+#include "graph/generated.h"
+
+#include <stdlib.h>
+
+void generated_free(generated_kernels *kernels) {
+    te_cpu_unload(kernels->library);
+    arena_free(&kernels->memory);
+    *kernels = (generated_kernels){0};
+}
+
+static rush_status make_functions(const generated_kernels *kernels, te_context *c, te_function **functions) {
+    *functions = ARENA_NEW(&c->memory, te_function, kernels->count);
+    if (!*functions) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < kernels->count; i++)
+        TRY(region_function(c, kernels->regions[i], &kernels->patterns[i], RUSH_DEVICE_CPU,
+                            &(*functions)[i]));
+    return RUSH_OK;
+}
+
+rush_status generated_compile(const generated_kernels *kernels, isa target, te_image *image) {
+    te_context c = {0};
+    te_function *functions = NULL;
+    char *source = NULL;
+    rush_status status = make_functions(kernels, &c, &functions);
+    if (status == RUSH_OK) status = te_print_c(functions, kernels->count, target, &source);
+    te_context_free(&c);
+    if (status == RUSH_OK) status = te_compile_c(source, target, image);
+    free(source);
+    return status;
+}
+
+static rush_status compile_and_load(generated_kernels *kernels) {
+    isa target = ISA_BASELINE;
+    te_image image;
+    TRY(isa_chosen(&target));
+    TRY(generated_compile(kernels, target, &image));
+    rush_status status = te_cpu_load(image.data, image.size, &kernels->library);
+    free(image.data);
+    if (status == RUSH_OK) kernels->origin = image.was_cached ? "cache" : "compiler";
+    return status;
+}
+
+rush_status generated_make(generated_kernels *kernels, const graph *g) {
+    TRY(generated_find(kernels, g));
+    rush_status status = kernels->count > 0 ? compile_and_load(kernels) : RUSH_OK;
+    if (status == RUSH_OK || status == RUSH_OUT_OF_MEMORY) return status;
+    kernels->count = 0;
+    kernels->problem = arena_format(&kernels->memory, "%s", rush_last_error());
+    return kernels->problem ? RUSH_OK : RUSH_OUT_OF_MEMORY;
+}
+
+int generated_match(const generated_kernels *kernels, const region_pattern *exact, te_scalar *arguments) {
+    int best = -1;
+    for (int i = 0; i < (int)kernels->count; i++) {
+        const region_pattern *p = &kernels->patterns[i];
+        if ((best < 0 || p->argument_count < kernels->patterns[best].argument_count) &&
+            pattern_matches(p, exact, arguments))
+            best = i;
+    }
+    return best;
+}
+
+static rush_status print_functions(const generated_kernels *kernels, te_context *c, FILE *out) {
+    isa target = ISA_BASELINE;
+    te_function *functions = NULL;
+    TRY(isa_chosen(&target));
+    TRY(make_functions(kernels, c, &functions));
+    for (size_t i = 0; i < kernels->count; i++) {
+        char *source = NULL;
+        TRY(te_print_c_function(&functions[i], target, &source));
+        fprintf(out, "%s/* generated %zu */\n%s", i > 0 ? "\n" : "", i, source);
+        free(source);
+    }
+    return ferror(out) ? out_of_memory() : RUSH_OK;
+}
+
+rush_status generated_source(const generated_kernels *kernels, char **text) {
+    if (kernels->count > 0 && !kernels->regions)
+        return FAIL(RUSH_NOT_FOUND, "a kernel file holds no source; load the model without it");
+    char *printed = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&printed, &length);
+    if (!out) return out_of_memory();
+    te_context c = {0};
+    rush_status status = print_functions(kernels, &c, out);
+    te_context_free(&c);
+    if (fclose(out) != 0 && status == RUSH_OK) status = out_of_memory();
+    if (status == RUSH_OK)
+        *text = printed;
+    else
+        free(printed);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* A model's generated kernels. They are all made at load, so no request ever waits for the compiler: a group
+ * of steps that matches none of their patterns stays on the built-in kernels. */
+#ifndef RUSH_GRAPH_GENERATED_H
+#define RUSH_GRAPH_GENERATED_H
+
+#include "graph/graph.h"
+#include "ops/region_pattern.h"
+#include "te/cpu.h"
+#include "te/toolchain.h"
+
+#define MAX_GENERATED_KERNELS 256
+
+/* Start from {0}. */
+typedef struct generated_kernels {
+    arena memory;
+    size_t count;
+    region_pattern *patterns;
+    const region **regions; /* one of each pattern, whose memory is gone; NULL if they came from a file */
+    te_cpu_library *library;
+    const char *origin;  /* "compiler", "cache" or "file"; NULL if there is no library */
+    const char *problem; /* why there is none, if one was wanted */
+} generated_kernels;
+
+void generated_free(generated_kernels *kernels);
+
+/* Sets the patterns and regions, from plans for a few shapes. */
+RUSH_MUST_USE rush_status generated_find(generated_kernels *kernels, const graph *g);
+
+RUSH_MUST_USE rush_status generated_compile(const generated_kernels *kernels, isa target, te_image *image);
+
+/* Finds, compiles and loads. If the last two cannot be done, that is the `problem`, and no failure. */
+RUSH_MUST_USE rush_status generated_make(generated_kernels *kernels, const graph *g);
+
+/* The pattern that leaves least to its arguments, of those that match; -1 for none. */
+int generated_match(const generated_kernels *kernels, const region_pattern *exact, te_scalar *arguments);
+
+/* For people to read. The caller frees it. */
+RUSH_MUST_USE rush_status generated_source(const generated_kernels *kernels, char **text);
+
+#endif

@@ -1,0 +1,183 @@
+/* Finding the kernels that a model needs, by drafting plans for a few shapes. Whatever number of a group
+ * differs between them becomes an argument. A probe only decides what is fast: no result depends on it. */
+#include "graph/draft.h"
+#include "graph/generated.h"
+#include "graph/input_check.h"
+
+/* A size of 1 changes what broadcasts, so it may need kernels of its own. These many symbols are tried at 1.
+ */
+#define MAX_SYMBOLS_AT_ONE 4
+
+typedef struct candidate {
+    region_pattern pattern;
+    const region *region;
+    const graph_node *node;
+    unsigned ones; /* a bit for each symbol that was 1 */
+    int last_probe;
+} candidate;
+
+typedef struct prober {
+    const graph *graph;
+    arena memory;
+    rush_value *examples; /* of the symbols */
+    candidate *candidates;
+    size_t candidate_count;
+    int probe_count;
+    unsigned ones;
+} prober;
+
+static rush_status resize_input(prober *p, const graph_input *input, const rush_value *symbols,
+                                rush_value *made) {
+    bool is_tensor = input->example.kind == RUSH_KIND_TENSOR;
+    int64_t sizes[RUSH_MAX_RANK] = {0};
+    for (int d = 0; d < input_size_count(input); d++) {
+        rush_value size;
+        TRY(expression_evaluate(input->sizes[d], symbols, NULL, &size));
+        sizes[d] = number_as_int(&size);
+    }
+    *made = input->value && !is_tensor ? rush_value_int(sizes[0]) : input->example;
+    if (!is_tensor || !input->value) return RUSH_OK;
+    const tensor *example = input->example.tensor;
+    tensor t;
+    TRY(tensor_describe(example->dtype, example->rank, sizes, NULL, &t));
+    set_strides(&t, stride_order(example, 1));
+    made->tensor = arena_copy(&p->memory, &t, sizeof t);
+    return made->tensor ? RUSH_OK : RUSH_OUT_OF_MEMORY;
+}
+
+/* Fails if the model does not take these sizes. */
+static rush_status make_inputs(prober *p, const rush_value *symbols, rush_value **inputs) {
+    const graph *g = p->graph;
+    *inputs = ARENA_NEW(&p->memory, rush_value, g->input_count);
+    if (!*inputs) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < g->input_count; i++)
+        TRY(resize_input(p, &g->inputs[i], symbols, &(*inputs)[i]));
+    return check_input_sizes(g, *inputs, &p->memory, NULL);
+}
+
+static rush_status note_region(prober *p, const region *r, const graph_node *node) {
+    region_pattern exact;
+    TRY(pattern_of(&p->memory, r, &exact));
+    candidate *end = p->candidates + p->candidate_count;
+    for (candidate *c = p->candidates; c < end; c++) {
+        if (c->node != node || c->ones != p->ones || c->last_probe == p->probe_count ||
+            !pattern_widen(&c->pattern, &exact))
+            continue;
+        c->last_probe = p->probe_count;
+        return RUSH_OK;
+    }
+    te_scalar unused[MAX_PATTERN_ARGUMENTS];
+    for (candidate *c = p->candidates; c < end; c++) {
+        if (c->ones != p->ones && pattern_matches(&c->pattern, &exact, unused)) return RUSH_OK;
+    }
+    const region *kept = region_copy(&p->memory, r);
+    candidate *list = arena_extend(&p->memory, p->candidates, p->candidate_count, sizeof *list);
+    if (!kept || !list) return RUSH_OUT_OF_MEMORY;
+    list[p->candidate_count++] = (candidate){exact, kept, node, p->ones, p->probe_count};
+    p->candidates = list;
+    return RUSH_OK;
+}
+
+/* A shape that the model refuses is no failure here: a request with it will report that. */
+static rush_status probe(prober *p, const rush_value *symbols) {
+    rush_value *inputs = NULL;
+    draft d = {.is_probe = true};
+    p->probe_count++;
+    rush_status status = make_inputs(p, symbols, &inputs);
+    if (status == RUSH_OK) status = draft_prepare(&d, p->graph, inputs, 1, true);
+    if (status == RUSH_OK) status = draft_group(&d);
+    for (size_t i = 0; i < d.step_count && status == RUSH_OK; i++) {
+        const draft_step *step = d.steps[i];
+        for (int k = 0; k < step->region_count && leads_group(step) && status == RUSH_OK; k++)
+            status = note_region(p, step->regions[k], step->node);
+    }
+    draft_free(&d);
+    return status == RUSH_OUT_OF_MEMORY ? status : RUSH_OK;
+}
+
+/* Moves a symbol to the first value that the model's ranges and guards allow. The values differ from symbol
+ * to symbol and from round to round, so that numbers do not stay equal by chance. */
+static void vary(prober *p, rush_value *symbols, size_t index, int round) {
+    int64_t example = symbols[index].integer;
+    if (symbols[index].kind != RUSH_KIND_INT || example < 0 || example > INT32_MAX) return;
+    int64_t apart = 1 + (int64_t)(index % 16);
+    int64_t larger = example + example / 2 + apart;
+    int64_t smaller = example - example / 4 - apart;
+    const int64_t tries[2][6] = {
+        {larger, example * (1 + apart), 2 * example, example + 1, smaller, example / 2},
+        {smaller, larger + 2 * apart, example / 2, 3 * example, example - 1, example + 2},
+    };
+    for (size_t i = 0; i < COUNT_OF(tries[round]); i++) {
+        rush_value *inputs = NULL;
+        symbols[index].integer = tries[round][i];
+        if (tries[round][i] > 1 && make_inputs(p, symbols, &inputs) == RUSH_OK) return;
+    }
+    symbols[index].integer = example;
+}
+
+static bool is_at_one(const prober *p, size_t symbol) {
+    return symbol < MAX_SYMBOLS_AT_ONE && (p->ones >> symbol & 1);
+}
+
+/* Probes the example and two other shapes, with the symbols in `ones` held at 1. */
+static rush_status probe_family(prober *p, unsigned ones) {
+    size_t count = p->graph->symbol_count;
+    size_t known = p->candidate_count;
+    p->ones = ones;
+    rush_value *symbols = ARENA_NEW(&p->memory, rush_value, count);
+    if (!symbols) return RUSH_OUT_OF_MEMORY;
+    for (int round = -1; round < 2; round++) {
+        for (size_t s = 0; s < count; s++)
+            symbols[s] = is_at_one(p, s) ? rush_value_int(1) : p->examples[s];
+        for (size_t s = 0; s < count && round >= 0; s++) {
+            if (!is_at_one(p, s)) vary(p, symbols, s, round);
+        }
+        TRY(probe(p, symbols));
+        if (p->candidate_count == known || count == (size_t)__builtin_popcount(ones)) break;
+    }
+    return RUSH_OK;
+}
+
+static rush_status keep_distinct(const prober *p, generated_kernels *kernels) {
+    arena *memory = &kernels->memory;
+    size_t room = p->candidate_count < MAX_GENERATED_KERNELS ? p->candidate_count : MAX_GENERATED_KERNELS;
+    kernels->patterns = ARENA_NEW(memory, region_pattern, room);
+    kernels->regions = ARENA_NEW(memory, const region *, room);
+    if (!kernels->patterns || !kernels->regions) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < p->candidate_count && kernels->count < room; i++) {
+        region_pattern kept = p->candidates[i].pattern;
+        size_t twin = 0;
+        while (twin < kernels->count && !patterns_equal(&kernels->patterns[twin], &kept))
+            twin++;
+        if (twin < kernels->count) continue;
+        kept.form = arena_format(memory, "%s", kept.form);
+        kept.numbers = arena_copy(memory, kept.numbers, (size_t)pattern_size(&kept) * sizeof *kept.numbers);
+        kernels->patterns[twin] = kept;
+        kernels->regions[twin] = region_copy(memory, p->candidates[i].region);
+        if (!kept.form || !kept.numbers || !kernels->regions[twin]) return RUSH_OUT_OF_MEMORY;
+        kernels->count++;
+    }
+    return RUSH_OK;
+}
+
+static rush_status find(prober *p, generated_kernels *kernels) {
+    const graph *g = p->graph;
+    rush_value *inputs = ARENA_NEW(&p->memory, rush_value, g->input_count);
+    if (!inputs) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < g->input_count; i++)
+        inputs[i] = g->inputs[i].example;
+    rush_status status = check_input_sizes(g, inputs, &p->memory, &p->examples);
+    if (status != RUSH_OK) return status == RUSH_OUT_OF_MEMORY ? status : RUSH_OK;
+    size_t at_one = g->symbol_count < MAX_SYMBOLS_AT_ONE ? g->symbol_count : MAX_SYMBOLS_AT_ONE;
+    for (unsigned ones = 0; ones < 1U << at_one; ones++) {
+        if (at_one <= 2 || __builtin_popcount(ones) <= 1) TRY(probe_family(p, ones));
+    }
+    return keep_distinct(p, kernels);
+}
+
+rush_status generated_find(generated_kernels *kernels, const graph *g) {
+    prober p = {g};
+    rush_status status = find(&p, kernels);
+    arena_free(&p.memory);
+    return status;
+}

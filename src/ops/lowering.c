@@ -1,0 +1,290 @@
+#include "ops/lowering.h"
+
+#include "kernels/reduction.h"
+
+#include <string.h>
+
+/* A launch being lowered. `number` is the type that its kernel computes in. */
+typedef struct lowerer {
+    region *r;
+    const launch *work;
+    rush_dtype number;
+} lowerer;
+
+static rush_dtype dtype_at(const region *r, int node) {
+    return r->nodes[node].dtype;
+}
+
+static int integer(region *r, int64_t value) {
+    return region_add(r, &(region_node){REGION_NUMBER, RUSH_INT64, .bits = value});
+}
+
+static bool widens_exactly(rush_dtype from, rush_dtype to) {
+    return dtype_computed_as(from) == to;
+}
+
+/* The value before a widening that lost nothing. */
+static int narrowed(const region *r, int value) {
+    const region_node *node = &r->nodes[value];
+    return node->kind == REGION_CAST && widens_exactly(dtype_at(r, node->operands[0]), node->dtype)
+               ? node->operands[0]
+               : value;
+}
+
+static int cast(region *r, int value, rush_dtype dtype) {
+    if (dtype_at(r, value) != dtype) value = narrowed(r, value);
+    if (dtype_at(r, value) == dtype) return value;
+    return region_add(r, &(region_node){REGION_CAST, dtype, .operand_count = 1, .operands = {value}});
+}
+
+static int real(region *r, double value, rush_dtype dtype) {
+    region_node node = {REGION_NUMBER, RUSH_FLOAT64};
+    memcpy(&node.bits, &value, sizeof value);
+    return cast(r, region_add(r, &node), dtype);
+}
+
+static bool gives_truth(pointwise_function function) {
+    return function == FN_logical_not || (function >= FN_eq && function <= FN_ge);
+}
+
+static int apply(region *r, pointwise_function function, const int *operands) {
+    region_node node = {REGION_APPLY, .function = function, pointwise_operand_count(function)};
+    memcpy(node.operands, operands, sizeof node.operands);
+    node.dtype = gives_truth(function) ? RUSH_BOOL : dtype_at(r, operands[node.operand_count - 1]);
+    return region_add(r, &node);
+}
+
+#define APPLY(r, function, ...) apply(r, function, (const int[MAX_POINTWISE_INPUTS]){__VA_ARGS__})
+
+static int reduce(region *r, pointwise_function function, int value) {
+    return region_add(r, &(region_node){REGION_REDUCE, dtype_at(r, value), function, 1, {value}});
+}
+
+/* `along` has a step for each axis. */
+static region_place place_in(const region *r, const tensor *t, const int64_t *along) {
+    region_place place = {t->storage, t->offset};
+    memcpy(place.steps, along, (size_t)r->rank * sizeof *along);
+    return place;
+}
+
+static int load(region *r, const tensor *t, const int64_t *along) {
+    return region_add(r, &(region_node){REGION_LOAD, t->dtype, .place = place_in(r, t, along)});
+}
+
+static void store(const lowerer *l, int value, const int64_t *along) {
+    const tensor *out = l->work->outputs[0];
+    region_node node = {REGION_STORE, out->dtype, .operand_count = 1, .place = place_in(l->r, out, along)};
+    node.operands[0] = cast(l->r, value, out->dtype);
+    region_add(l->r, &node);
+}
+
+/* For each operand of a nest, its steps. */
+typedef struct nest_steps {
+    int64_t of[MAX_NEST_OPERANDS][MAX_REGION_AXES];
+} nest_steps;
+
+static nest_steps add_loops(region *r, const loop_nest *nest) {
+    nest_steps along = {{{0}}};
+    for (int d = nest->rank - 1; d >= 0; d--) {
+        int axis = region_add_axis(r, nest->sizes[d], false);
+        for (int k = 0; k < nest->operand_count; k++)
+            along.of[k][axis] = nest->strides[d][k];
+    }
+    return along;
+}
+
+static int read_operand(const lowerer *l, const pointwise_operand *given, const tensor *t,
+                        const int64_t *along) {
+    int value = !given->is_number            ? load(l->r, t, along)
+                : given->dtype == RUSH_INT64 ? integer(l->r, given->integer)
+                                             : real(l->r, given->real, RUSH_FLOAT64);
+    value = cast(l->r, value, l->number);
+    return given->rounded_to == given->dtype ? value
+                                             : cast(l->r, cast(l->r, value, given->rounded_to), l->number);
+}
+
+/* Operands that all came from the result's own narrow dtype are left in it, which takes fewer lanes. */
+static void keep_narrow(const region *r, pointwise_function function, rush_dtype result, int *operands) {
+    int first = function == FN_where;
+    int count = pointwise_operand_count(function);
+    rush_dtype narrow = gives_truth(function) ? dtype_at(r, narrowed(r, operands[0])) : result;
+    for (int i = first; i < count; i++) {
+        if (dtype_at(r, narrowed(r, operands[i])) != narrow) return;
+    }
+    for (int i = first; i < count; i++)
+        operands[i] = narrowed(r, operands[i]);
+}
+
+static void lower_pointwise(const lowerer *l) {
+    const pointwise_parameters *p = l->work->parameters;
+    nest_steps along = add_loops(l->r, &p->tiles.nest);
+    int operands[MAX_POINTWISE_INPUTS] = {0};
+    for (int i = 0; i < pointwise_operand_count(p->function); i++) {
+        const tensor *t = l->work->inputs[i];
+        operands[i] = p->function == FN_where && i == 0 && t
+                          ? load(l->r, t, along.of[1])
+                          : read_operand(l, &p->inputs[i], t, along.of[1 + i]);
+    }
+    if (p->function == FN_where) operands[0] = cast(l->r, operands[0], RUSH_BOOL);
+    keep_narrow(l->r, p->function, p->output_dtype, operands);
+    store(l, p->function == FN_convert ? operands[0] : apply(l->r, p->function, operands), along.of[0]);
+}
+
+static void lower_copy(const lowerer *l) {
+    const copy_parameters *p = l->work->parameters;
+    nest_steps along = add_loops(l->r, &p->tiles.nest);
+    store(l, load(l->r, l->work->inputs[0], along.of[1]), along.of[0]);
+}
+
+static void lower_take(const lowerer *l) {
+    const take_parameters *p = l->work->parameters;
+    const tensor *source = l->work->inputs[0];
+    nest_steps along = add_loops(l->r, &p->tiles.nest);
+    int run = region_add_axis(l->r, p->run_bytes / p->element_size, false);
+    along.of[0][run] = along.of[1][run] = 1;
+    region_node taken = {REGION_LOAD, source->dtype, .place = place_in(l->r, source, along.of[1])};
+    for (int i = 0; i < p->tiles.nest.operand_count - 2; i++) {
+        int cell = load(l->r, l->work->inputs[1 + i], along.of[2 + i]);
+        if (p->axes[i].size != 1 && p->axes[i].stride != 0)
+            taken.place.lookups[taken.place.lookup_count++] =
+                (region_lookup){cell, p->axes[i].stride, p->axes[i].size};
+    }
+    store(l, region_add(l->r, &taken), along.of[0]);
+}
+
+static void lower_reduce(const lowerer *l) {
+    static const pointwise_function combiners[] = {[REDUCE_SUM] = FN_add,
+                                                   [REDUCE_MAX] = FN_maximum,
+                                                   [REDUCE_MIN] = FN_minimum,
+                                                   [REDUCE_SQUARES] = FN_add};
+    const reduce_parameters *p = l->work->parameters;
+    region *r = l->r;
+    region_add_axis(r, p->outer, false);
+    region_add_axis(r, p->length, true);
+    region_add_axis(r, p->inner, false);
+    const int64_t kept[MAX_REGION_AXES] = {p->inner, 0, 1};
+    int x = load(r, l->work->inputs[0], (int64_t[MAX_REGION_AXES]){p->length * p->inner, p->inner, 1});
+    if (l->work->inputs[1]) x = APPLY(r, FN_sub, x, load(r, l->work->inputs[1], kept));
+    if (p->kind == REDUCE_SQUARES) x = APPLY(r, FN_square, x);
+    x = reduce(r, combiners[p->kind], x);
+    if (p->divisor != 1) x = APPLY(r, FN_div, x, cast(r, integer(r, p->divisor), l->number));
+    store(l, x, kept);
+}
+
+static const int64_t *add_rows(region *r, const row_parameters *p, int64_t *along) {
+    along[region_add_axis(r, p->rows, false)] = p->length;
+    along[region_add_axis(r, p->length, true)] = 1;
+    return along;
+}
+
+static void lower_softmax(const lowerer *l) {
+    const row_parameters *p = l->work->parameters;
+    region *r = l->r;
+    const int64_t *rows = add_rows(r, p, (int64_t[MAX_REGION_AXES]){0});
+    int x = load(r, l->work->inputs[0], rows);
+    int shifted = APPLY(r, FN_sub, x, reduce(r, FN_maximum, x));
+    int weight = APPLY(r, FN_exp, shifted);
+    int total = reduce(r, FN_add, weight);
+    store(l,
+          p->logarithm ? APPLY(r, FN_sub, shifted, APPLY(r, FN_log, total))
+                       : APPLY(r, FN_mul, weight, APPLY(r, FN_reciprocal, total)),
+          rows);
+}
+
+static void lower_layer_norm(const lowerer *l) {
+    static const int64_t columns[MAX_REGION_AXES] = {0, 1};
+    const row_parameters *p = l->work->parameters;
+    region *r = l->r;
+    const int64_t *rows = add_rows(r, p, (int64_t[MAX_REGION_AXES]){0});
+    int x = load(r, l->work->inputs[0], rows);
+    int length = cast(r, integer(r, p->length), l->number);
+    int y = APPLY(r, FN_sub, x, APPLY(r, FN_div, reduce(r, FN_add, x), length));
+    int variance = APPLY(r, FN_div, reduce(r, FN_add, APPLY(r, FN_square, y)), length);
+    y = APPLY(r, FN_mul, y, APPLY(r, FN_rsqrt, APPLY(r, FN_add, variance, real(r, p->epsilon, l->number))));
+    if (l->work->inputs[1]) y = APPLY(r, FN_mul, y, load(r, l->work->inputs[1], columns));
+    if (l->work->inputs[2]) y = APPLY(r, FN_add, y, load(r, l->work->inputs[2], columns));
+    store(l, y, rows);
+}
+
+static const int64_t in_a_row[MAX_REGION_AXES] = {1};
+
+static int position(const lowerer *l) {
+    region_add_axis(l->r, tensor_numel(l->work->outputs[0]), false);
+    return region_add(l->r, &(region_node){REGION_POSITION, RUSH_INT64, .place.steps = {1}});
+}
+
+static void lower_arange(const lowerer *l) {
+    const arange_parameters *p = l->work->parameters;
+    region *r = l->r;
+    bool whole = l->number == RUSH_INT64;
+    int count = cast(r, position(l), l->number);
+    int start = whole ? integer(r, p->integer_start) : real(r, p->real_start, l->number);
+    int step = whole ? integer(r, p->integer_step) : real(r, p->real_step, l->number);
+    store(l, APPLY(r, FN_add, start, APPLY(r, FN_mul, count, step)), in_a_row);
+}
+
+static void lower_offsets(const lowerer *l) {
+    const offsets_parameters *p = l->work->parameters;
+    region *r = l->r;
+    region_add_axis(r, tensor_numel(&p->indices), false);
+    int index = cast(r, load(r, l->work->inputs[0], in_a_row), RUSH_INT64);
+    int size = integer(r, p->size);
+    if (p->negative_counts_back) {
+        int negative = APPLY(r, FN_lt, index, integer(r, 0));
+        index = APPLY(r, FN_where, negative, APPLY(r, FN_add, index, size), index);
+    }
+    region_node checked = {REGION_CHECK, RUSH_INT64, .operand_count = 2, .operands = {index, size}};
+    store(l, region_add(r, &checked), in_a_row);
+}
+
+/* As source_cell in kernels/take.c. */
+static int source_cell(region *r, const axis_parameters *p, int cell) {
+    if (p->rule == AXIS_NEAREST || p->rule == AXIS_NEAREST_EXACT) {
+        rush_dtype dtype = p->rule == AXIS_NEAREST ? RUSH_FLOAT32 : RUSH_FLOAT64;
+        cell = cast(r, cell, dtype);
+        if (p->rule == AXIS_NEAREST_EXACT) cell = APPLY(r, FN_add, cell, real(r, 0.5, dtype));
+        cell = cast(r, APPLY(r, FN_mul, cell, real(r, p->scale, dtype)), RUSH_FLOAT32);
+        return cast(r, APPLY(r, FN_minimum, cell, real(r, 0x1p62, RUSH_FLOAT32)), RUSH_INT64);
+    }
+    int shifted = APPLY(r, FN_sub, cell, integer(r, p->low));
+    if (p->rule == AXIS_REPLICATE) return shifted;
+    if (p->rule == AXIS_REFLECT) {
+        int mirrored = APPLY(r, FN_sub, integer(r, 2 * (p->size - 1)), shifted);
+        return APPLY(r, FN_minimum, APPLY(r, FN_abs, shifted), mirrored);
+    }
+    int first = integer(r, max64(-p->low, 0));
+    int kept = integer(r, p->size - max64(-p->low, 0) - max64(-p->high, 0));
+    return APPLY(r, FN_add, first, APPLY(r, FN_remainder, APPLY(r, FN_sub, shifted, first), kept));
+}
+
+static void lower_axis(const lowerer *l) {
+    const axis_parameters *p = l->work->parameters;
+    int cell = source_cell(l->r, p, position(l));
+    int first = integer(l->r, 0);
+    store(l, APPLY(l->r, FN_clamp, cell, first, integer(l->r, p->size - 1)), in_a_row);
+}
+
+lowering lower_launch(const launch *work, region *r) {
+    static const rush_dtype numbers[] = {RUSH_FLOAT32, RUSH_FLOAT64, RUSH_INT64};
+    for (size_t n = 0; n < COUNT_OF(numbers); n++) {
+        const kernel_set *set = kernels_for(numbers[n]);
+        const struct {
+            const kernel *kernel;
+            void (*lower)(const lowerer *l);
+            lowering kind;
+        } rows[] = {
+            {&set->pointwise, lower_pointwise, LOWERED}, {&copy_kernel, lower_copy, LOWERED},
+            {&take_kernel, lower_take, LOWERED},         {&set->reduce, lower_reduce, LOWERED},
+            {&set->softmax, lower_softmax, LOWERED},     {&set->layer_norm, lower_layer_norm, LOWERED},
+            {&set->arange, lower_arange, LOWERED_ALONE}, {&offsets_kernel, lower_offsets, LOWERED_ALONE},
+            {&axis_kernel, lower_axis, LOWERED_ALONE},
+        };
+        for (size_t i = 0; i < COUNT_OF(rows); i++) {
+            if (rows[i].kernel != work->kernel) continue;
+            rows[i].lower(&(lowerer){r, work, numbers[n]});
+            region_normalize(r);
+            return rows[i].kind;
+        }
+    }
+    return NOT_LOWERED;
+}

@@ -1,0 +1,21 @@
+/* Launches as regions. An operator is made of launches, so it has a lowering whenever their kernels do. The
+ * planner fuses these regions, and on a GPU each runs as a generated kernel. */
+#ifndef RUSH_OPS_LOWERING_H
+#define RUSH_OPS_LOWERING_H
+
+#include "ops/context.h"
+#include "ops/region.h"
+
+typedef enum lowering {
+    NOT_LOWERED,
+    LOWERED_ALONE, /* it only makes or checks indices: on the CPU it folds away, or words a better error */
+    LOWERED,
+} lowering;
+
+/* `r` is empty, with room for its nodes. */
+lowering lower_launch(const launch *work, region *r);
+
+/* Runs a launch on CUDA tensors. */
+RUSH_MUST_USE rush_status run_lowered(op_context *context, const launch *work);
+
+#endif
