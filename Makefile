@@ -16,13 +16,16 @@ export CC
 
 # Targets share build/, so each one overrides the options that another left in CMake's cache.
 configure := cmake --log-level=WARNING -DRUSHLIGHT_WERROR=$(WERROR) -DRUSHLIGHT_TESTS=OFF -DRUSHLIGHT_PYTHON=OFF
-with_tests := -DRUSHLIGHT_TESTS=ON
+with_tests := -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_REAL_GPU=OFF -DRUSHLIGHT_VENV=$(abspath $(VENV))
 with_python := -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE=$(venv_bin)/python
 ctest = ctest --output-on-failure --no-tests=error --parallel $(shell nproc) --test-dir
 
+# Tests leave the user's own kernel cache alone.
+test-%: export RUSHLIGHT_CACHE_DIR := $(CURDIR)/build/kernel-cache
+
 .NOTPARALLEL:
-.PHONY: all demo install bench test test-native test-sanitizers test-aarch64 test-install lint format clean \
-        build-tools lint-tools aarch64-tools venv
+.PHONY: all demo install bench test test-native test-sanitizers test-aarch64 test-install gpu-test lint format \
+        clean build-tools test-tools lint-tools aarch64-tools venv
 
 all: build-tools
 	$(configure) -B build
@@ -42,13 +45,13 @@ bench: build-tools
 
 test: test-native test-sanitizers
 
-test-native: build-tools venv
+test-native: build-tools test-tools venv
 	$(configure) -B build $(with_tests) $(with_python)
 	cmake --build build
 	$(ctest) build
 	PYTHONPATH=$(CURDIR)/build/python $(venv_bin)/python -m pytest tests/python examples
 
-test-sanitizers: build-tools
+test-sanitizers: build-tools test-tools venv
 	$(configure) -B build/sanitizers $(with_tests) -DRUSHLIGHT_SANITIZE=ON -DRUSHLIGHT_EMULATE_AVX512=ON \
 	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 -fno-omit-frame-pointer"
 	cmake --build build/sanitizers
@@ -62,6 +65,12 @@ test-aarch64: build-tools aarch64-tools $(sysroot)
 test-install: all venv
 	scripts/check-install.sh $(venv_bin)/python
 
+gpu-test: build-tools test-tools venv
+	$(configure) -B build $(with_tests) $(with_python) -DRUSHLIGHT_REAL_GPU=ON
+	cmake --build build
+	PYTHONPATH=$(CURDIR)/build/python $(venv_bin)/python -m pytest tests/python --real-gpu -m "gpu or real_gpu"
+	$(ctest) build --label-regex gpu
+
 lint: build-tools lint-tools venv
 	$(configure) -B build/lint $(with_tests) $(with_python)
 	PATH="$(venv_bin):$$PATH" scripts/lint.sh build/lint
@@ -72,7 +81,7 @@ format: lint-tools venv
 clean:
 	rm -rf build
 
-build-tools lint-tools aarch64-tools:
+build-tools test-tools lint-tools aarch64-tools:
 	@scripts/install-packages.sh $(@:-tools=)
 
 venv:

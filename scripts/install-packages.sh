@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|python|lint|aarch64|ccache
+# Usage: install-packages.sh build|test|python|lint|aarch64|ccache
 # Installs the system packages that a job needs and lacks. It probes for what each package provides, so
 # that tools from elsewhere count, and a machine that has them all needs neither apt nor root.
 set -euo pipefail
@@ -30,6 +30,10 @@ build)
         need "$package" pkg-config --exists "$module"
     done <"$(dirname "$0")/libraries.txt"
     ;;
+test)
+    # The stand-in for CUDA's driver compiles kernels as C++.
+    need g++ "${CC:-cc}" -E -x c++ /dev/null
+    ;;
 python)
     need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
     need python3-dev has_python_headers "${PYTHON:-python3}"
@@ -48,7 +52,7 @@ ccache)
     need ccache command -v ccache
     ;;
 *)
-    echo "usage: $0 build|python|lint|aarch64|ccache" >&2
+    echo "usage: $0 build|test|python|lint|aarch64|ccache" >&2
     exit 2
     ;;
 esac

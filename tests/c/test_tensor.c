@@ -104,8 +104,8 @@ TEST(impossible_tensors_are_refused) {
     assert_refused(rush_tensor_empty(RUSH_INT8, 1, (int64_t[]){3}, (int64_t[]){INT64_MIN}, cpu, &t),
                    "strides");
     assert_refused(rush_tensor_empty(DTYPE_COUNT, 1, ones, NULL, cpu, &t), "not a dtype");
-    assert_refused(rush_tensor_empty(RUSH_INT8, 1, ones, NULL, (rush_device){RUSH_DEVICE_CUDA, 0}, &t),
-                   "CUDA");
+    assert_refused(rush_tensor_empty(RUSH_INT8, 1, ones, NULL, (rush_device){(rush_device_type)9, 0}, &t),
+                   "not a device type");
     assert_refused(rush_tensor_wrap(RUSH_INT64, 1, ones, NULL, &(rush_memory){(char *)ones + 1}, &t),
                    "aligned");
     assert_null(t);

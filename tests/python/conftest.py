@@ -2,10 +2,63 @@ import itertools
 
 import pytest
 import torch
+from gpus import choose_gpu
+
+import rushlight as rl
+
+STAND_IN = pytest.StashKey()
 
 
 def pytest_addoption(parser):
     parser.addoption("--pretrained", action="store_true", help="run the zoo with its published weights")
+    parser.addoption("--real-gpu", action="store_true", help="run the GPU tests on a GPU, not the stand-in")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: uses the device cuda, which is the stand-in unless --real-gpu")
+    config.addinivalue_line("markers", "real_gpu: needs PyTorch's GPU tensors, and so --real-gpu")
+    real = config.getoption("--real-gpu")
+    config.stash[STAND_IN] = choose_gpu(real=real)
+    if not real:
+        config.addinivalue_line(
+            "filterwarnings", "ignore:CUDA initialization"
+        )  # PyTorch rejects the stand-in
+    if real and not (rl.cuda.is_available() and torch.cuda.is_available()):
+        raise pytest.UsageError("--real-gpu: there is no GPU that both Rushlight and PyTorch can use")
+
+
+def pytest_report_header(config):
+    return (
+        "cuda: a stand-in on the CPU" if config.stash[STAND_IN] else f"cuda: {torch.cuda.get_device_name()}"
+    )
+
+
+@pytest.fixture
+def stand_in(request):
+    """For a test that looks inside the stand-in."""
+    return request.config.stash[STAND_IN] or pytest.skip("needs the stand-in")
+
+
+@pytest.fixture(params=["eval", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def backend(request):
+    """Each back end of rushlight.te."""
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def _watch_gpu(request):
+    """Fails a GPU test that breaks the driver's rules, or leaves work queued that faults."""
+    emulated = request.config.stash[STAND_IN]
+    needs_real = request.node.get_closest_marker("real_gpu")
+    if emulated and needs_real:
+        pytest.skip("needs a real GPU: make gpu-test")
+    misuses = emulated.totals().misuses if emulated else 0
+    yield
+    if emulated:
+        assert emulated.recover(), "the GPU faulted; the report is in the captured stderr"
+        assert emulated.totals().misuses == misuses, "the driver was misused; see the captured stderr"
+    elif needs_real or request.node.get_closest_marker("gpu"):
+        rl.cuda.synchronize()
 
 
 @pytest.fixture

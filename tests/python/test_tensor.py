@@ -289,8 +289,8 @@ def test_to():
         15,
         3,
     )
-    with pytest.raises(rl.Error, match=r"cuda|CUDA"):
-        tensor.to("cuda")
+    with pytest.raises(rl.Error, match=r"no device cuda:99|no CUDA device"):
+        tensor.to("cuda:99")
     with pytest.raises(rl.Error, match="bfloat16"):
         tensor.to(rl.bfloat16).numpy()
 

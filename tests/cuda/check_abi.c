@@ -1,0 +1,57 @@
+/* Compiles only if the library's declarations of the driver's API agree with NVIDIA's. */
+#include "device/cuda_abi.h"
+#include "te/nvrtc_abi.h"
+
+#include <cuda.h>
+#include <nvrtc.h>
+
+#define SAME_TYPE(a, b) __builtin_types_compatible_p(a, b)
+
+/* cuda.h renames each function that has a later version, which would change the second string. */
+#define TEXT_OF(name) #name
+#define CHECK_FUNCTION(symbol, parameters)                                                      \
+    _Static_assert(SAME_TYPE(__typeof__(symbol), driver_result parameters), "types: " #symbol); \
+    _Static_assert(sizeof #symbol == sizeof TEXT_OF(symbol), "a later version exists: " #symbol);
+DRIVER_FUNCTIONS(CHECK_FUNCTION)
+
+#define CHECK_NVRTC_FUNCTION(result, name, parameters) \
+    _Static_assert(SAME_TYPE(__typeof__(nvrtc##name), result parameters), "types: nvrtc" #name);
+NVRTC_FUNCTIONS(CHECK_NVRTC_FUNCTION)
+
+#define CHECK_RESULT(name) _Static_assert((int)DRIVER_##name == (int)CUDA_##name, #name)
+CHECK_RESULT(SUCCESS);
+CHECK_RESULT(ERROR_OUT_OF_MEMORY);
+CHECK_RESULT(ERROR_NOT_INITIALIZED);
+CHECK_RESULT(ERROR_STUB_LIBRARY);
+CHECK_RESULT(ERROR_NO_DEVICE);
+CHECK_RESULT(ERROR_NO_BINARY_FOR_GPU);
+CHECK_RESULT(ERROR_UNSUPPORTED_PTX_VERSION);
+CHECK_RESULT(ERROR_NOT_READY);
+CHECK_RESULT(ERROR_ILLEGAL_ADDRESS);
+CHECK_RESULT(ERROR_LAUNCH_OUT_OF_RESOURCES);
+CHECK_RESULT(ERROR_LAUNCH_FAILED);
+
+#define CHECK_CONSTANT(name) _Static_assert((long)DRIVER_##name == (long)CU_##name, #name)
+CHECK_CONSTANT(DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+CHECK_CONSTANT(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+CHECK_CONSTANT(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+CHECK_CONSTANT(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+CHECK_CONSTANT(DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+CHECK_CONSTANT(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+CHECK_CONSTANT(FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+CHECK_CONSTANT(MEMPOOL_ATTR_RELEASE_THRESHOLD);
+CHECK_CONSTANT(MEM_ALLOCATION_TYPE_PINNED);
+CHECK_CONSTANT(MEM_LOCATION_TYPE_DEVICE);
+CHECK_CONSTANT(STREAM_NON_BLOCKING);
+CHECK_CONSTANT(EVENT_DISABLE_TIMING);
+CHECK_CONSTANT(STREAM_LEGACY);
+CHECK_CONSTANT(STREAM_PER_THREAD);
+
+#define CHECK_FIELD(ours, theirs) \
+    _Static_assert(offsetof(driver_pool_properties, ours) == offsetof(CUmemPoolProps, theirs), #ours)
+_Static_assert(sizeof(driver_pool_properties) == sizeof(CUmemPoolProps), "the pool's properties");
+CHECK_FIELD(allocation_type, allocType);
+CHECK_FIELD(handle_types, handleTypes);
+CHECK_FIELD(location_type, location.type);
+CHECK_FIELD(location_id, location.id);
+CHECK_FIELD(security_attributes, win32SecurityAttributes);

@@ -1,0 +1,60 @@
+"""Gives the tests their GPU: the stand-in from tests/cuda, or with --real-gpu the machine's own."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+
+class Totals(ctypes.Structure):
+    """stand_in_totals, from tests/cuda/stand_in/controls.h."""
+
+    _fields_ = tuple(
+        (name, ctypes.c_long)
+        for name in ("allocations", "modules", "streams", "events", "launches", "device_waits", "misuses")
+    )
+
+
+class StandIn:
+    """Once made, it is the driver of this process and of those that it starts."""
+
+    def __init__(self, folder):
+        driver = folder / "libcuda.so.1"
+        if not driver.exists():
+            raise FileNotFoundError(f"there is no {driver}; run the tests on the build of `make test-native`")
+        os.environ["LD_LIBRARY_PATH"] = ":".join(
+            filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
+        )
+        os.environ["RUSHLIGHT_NVRTC"] = str(folder / "libstand_in_nvrtc.so")
+        os.environ["CUDA_VISIBLE_DEVICES"] = "0,1"
+        # The library path is read only at start-up, but a library that is loaded is found by its name.
+        self._driver = ctypes.CDLL(str(driver))
+        self._driver.stand_in_read_totals.restype = Totals
+        self._driver.stand_in_recover.restype = ctypes.c_bool
+
+    def totals(self):
+        return self._driver.stand_in_read_totals()
+
+    def recover(self):
+        """Runs all queued work. Gives False, and starts a new GPU, if there has been a fault."""
+        return self._driver.stand_in_recover()
+
+
+def choose_gpu(*, real):
+    """Gives the stand-in, or None for a real GPU. Kernels are cached in the build folder, not in the user's."""
+    folder = Path(find_spec("rushlight").origin).parents[2] / "tests" / "cuda"
+    # The stand-in's images differ from NVRTC's own, so they have a cache of their own.
+    os.environ["RUSHLIGHT_CACHE_DIR"] = str((folder if real else folder / "stand_in") / "kernel-cache")
+    return None if real else StandIn(folder / "stand_in")
+
+
+def run_without_gpu(script, **environment):
+    """Runs Python code in a process that sees no GPU, and gives what it prints."""
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": "", **environment}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
