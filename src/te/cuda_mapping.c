@@ -18,7 +18,7 @@ typedef struct accesses {
 /* What a statement does to memory that several threads use, as its team sees it. */
 typedef struct traffic {
     accesses by_leader, by_any;
-    uint64_t declared;
+    uint64_t declared; /* and not yet safe to use again */
 } traffic;
 
 typedef struct mapper {
@@ -328,6 +328,7 @@ static traffic place_barriers_in_body(mapper *m, const te_stmt *s) {
     uint64_t carried = s->kind != TE_LOOP ? 0 : placed->is_spread ? whole.declared : UINT64_MAX;
     placed->barrier_ends_body = (races(pending, whole) & carried) != 0;
     placed->is_collective |= placed->barrier_ends_body;
+    if (s->kind == TE_LOOP) whole.declared = 0;
     return whole;
 }
 
