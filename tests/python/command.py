@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +39,11 @@ def run(folder: Path, model: Path, *inputs: object) -> dict[str, torch.Tensor]:
     return load_file(output)
 
 
-def refusal(folder: Path, model: Path, *inputs: object, **options: Any) -> str:
+def refusal(folder: Path, model: Path, *inputs: object, flags: Sequence[str] = (), **options: Any) -> str:
     """The one message of a `rushlight run` that fails, and leaves no file behind."""
     before = set(folder.iterdir())
     output = folder / "refused.safetensors"
-    result = rushlight("run", model, *input_options(*inputs), "--output", output, status=1, **options)
+    result = rushlight("run", model, *input_options(*inputs), *flags, "--output", output, status=1, **options)
     assert set(folder.iterdir()) == before
     assert result.stdout == ""
     assert result.stderr.startswith("rushlight: ")

@@ -321,7 +321,9 @@ def test_write_that_fails_part_way_leaves_no_file(tmp_path: Path, bag_file: Path
     def limit_file_size() -> None:
         resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
 
-    assert "cannot write" in refusal(tmp_path, BAGS, bag_file, preexec_fn=limit_file_size)
+    assert "cannot write" in refusal(
+        tmp_path, BAGS, bag_file, flags=["--no-fuse"], preexec_fn=limit_file_size
+    )
 
 
 def test_output_may_replace_the_input(bag_file: Path) -> None:

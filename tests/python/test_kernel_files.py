@@ -72,7 +72,7 @@ def test_with_no_compiler_it_runs_and_says_so_once(made, tmp_path, compiler):
     assert result.stderr.count("built-in kernels") == result.stderr.count("rushlight: ") == 1
     torch.testing.assert_close(load_file(tmp_path / "out.safetensors")["0"], net(x))
     assert rushlight("bench", path, "--runs", 3, env=env).stderr.count("built-in kernels") == 1
-    assert rushlight("bench", path, "--runs", 3, "--no-fuse", env=env).stderr == ""
+    assert rushlight("bench", path, "-i", inputs, "--runs", 3, "--no-fuse", env=env).stderr == ""
     assert "compiler" in rushlight("compile", path, "-o", tmp_path / "k", status=1, env=env).stderr
     assert not (tmp_path / "k").exists()
 
