@@ -15,7 +15,8 @@ export CMAKE_GENERATOR ?= Ninja
 export CC
 
 # Targets share build/, so each one overrides the options that another left in CMake's cache.
-configure := cmake --log-level=WARNING -DRUSHLIGHT_WERROR=$(WERROR) -DRUSHLIGHT_TESTS=OFF -DRUSHLIGHT_PYTHON=OFF
+configure := cmake --log-level=WARNING --no-warn-unused-cli \
+    -DRUSHLIGHT_WERROR=$(WERROR) -DRUSHLIGHT_TESTS=OFF -DRUSHLIGHT_PYTHON=OFF
 with_tests := -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_REAL_GPU=OFF -DRUSHLIGHT_VENV=$(abspath $(VENV))
 with_python := -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE=$(venv_bin)/python
 ctest = ctest --output-on-failure --no-tests=error --parallel $(shell nproc) --test-dir

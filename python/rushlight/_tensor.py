@@ -75,7 +75,7 @@ class Tensor(_native.TensorBase):
         return cast("Tensor", converted)
 
     def tolist(self) -> Any:
-        """The elements as nested lists; a number if ndim is 0. On a GPU, this waits for the current stream."""
+        """The elements as nested lists; a number if ndim is 0. On a GPU, this waits for the stream."""
         return (self.to("cpu") if self.device.startswith("cuda") else self)._tolist()
 
     def item(self) -> bool | int | float:

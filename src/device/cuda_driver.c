@@ -28,6 +28,7 @@ static const char *remedy_for(driver_result result) {
     case DRIVER_ERROR_STUB_LIBRARY: return "; take the toolkit's stubs folder off the library path";
     case DRIVER_ERROR_NO_DEVICE: return "; check nvidia-smi and CUDA_VISIBLE_DEVICES";
     case DRIVER_ERROR_NO_BINARY_FOR_GPU: return "; the code was compiled for another GPU";
+    case DRIVER_ERROR_INVALID_IMAGE:
     case DRIVER_ERROR_UNSUPPORTED_PTX_VERSION: return "; update NVIDIA's driver, or use an older NVRTC";
     case DRIVER_ERROR_LAUNCH_OUT_OF_RESOURCES: return "; use fewer threads in each block";
     case DRIVER_ERROR_ILLEGAL_ADDRESS:
@@ -141,10 +142,11 @@ static rush_status open_device(int device) {
     TRY(read_properties(handle, &state->properties, &has_pools));
     TRY(PLAIN_CALL(cuDevicePrimaryCtxRetain, &state->context, handle));
     TRY(PLAIN_CALL(cuCtxPushCurrent_v2, state->context));
-    rush_status status = has_pools ? create_pool(device, &state->pool) : RUSH_OK;
+    /* A pool reserves much address space, which may be refused. The plain allocator is only slower. */
+    if (has_pools && create_pool(device, &state->pool) != RUSH_OK) state->pool = NULL;
     context_leave(DRIVER_SUCCESS);
-    atomic_store(&process.is_open[device], status == RUSH_OK);
-    return status;
+    atomic_store(&process.is_open[device], true);
+    return RUSH_OK;
 }
 
 rush_status cuda_check(int device) {

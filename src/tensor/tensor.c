@@ -152,7 +152,10 @@ rush_status rush_tensor_wrap(rush_dtype dtype, int rank, const int64_t *sizes, c
                     rush_dtype_name(dtype), rush_dtype_size(dtype));
     }
     rush_memory whole = *memory;
-    whole.data = bytes > 0 ? (char *)memory->data - t.offset * dtype_size(dtype) : (void *)&nothing;
+    if (bytes > 0)
+        whole.data = (char *)memory->data - t.offset * dtype_size(dtype);
+    else if (t.device.type == RUSH_DEVICE_CPU || !whole.data)
+        whole.data = &nothing;
     rush_tensor *handle = NULL;
     TRY(rush_tensor_alias(&t, &handle));
     rush_status status = storage_wrap(&whole, bytes, &handle->storage);

@@ -143,12 +143,15 @@ TEST(each_thread_has_its_own_current_stream) {
 TEST(a_copy_between_gpus_follows_both_streams) {
     if (rush_cuda_device_count() < 2) skip();
     rush_cuda_stream streams[] = {enter_new_stream(0), enter_new_stream(1)};
-    rush_value from = counting(COUNT, 0), to = counting(COUNT, 1);
-    add(from, 7);
-    add(to, 100);
-    CALL("copy_.default", to, from);
-    add(to, 1);
-    assert_counts_from(to, 8);
+    for (int first = 0; first < 2; first++) {
+        rush_value from = counting(COUNT, 0), to = counting(COUNT, 1);
+        add(from, 7);
+        add(to, 100);
+        CALL("copy_.default", to, from);
+        add(to, 1);
+        assert_ok(cuda_finish(first));
+        assert_counts_from(to, 8);
+    }
     for (int device = 0; device < 2; device++)
         rush_cuda_stream_destroy(device, streams[device]);
 }
@@ -255,6 +258,11 @@ TEST(a_module_may_be_unloaded_with_kernels_queued) {
     assert_counts_from(t, 6);
 }
 
+TEST(a_tensor_file_takes_only_cpu_tensors) {
+    const rush_tensor *t = counting(COUNT, 0).tensor;
+    assert_refused(rush_safetensors_save("never-written", (const char *[]){"t"}, &t, 1), "is not on the CPU");
+}
+
 TEST(a_forked_child_is_told_why_it_has_no_gpu) {
     rush_value t = owned_counting(0);
     pid_t child = fork();
@@ -277,4 +285,4 @@ RUN_TESTS(GPU_CASE(kernels_run_on_every_device), GPU_CASE(the_callers_context_is
           GPU_CASE(dlpack_names_the_device_and_shares_its_memory),
           GPU_CASE(work_on_one_stream_never_waits_for_the_device), GPU_CASE(a_queued_free_makes_room),
           GPU_CASE(a_module_may_be_unloaded_with_kernels_queued),
-          GPU_CASE(a_forked_child_is_told_why_it_has_no_gpu))
+          GPU_CASE(a_tensor_file_takes_only_cpu_tensors), GPU_CASE(a_forked_child_is_told_why_it_has_no_gpu))

@@ -20,9 +20,8 @@ def pytest_configure(config):
     real = config.getoption("--real-gpu")
     config.stash[STAND_IN] = choose_gpu(real=real)
     if not real:
-        config.addinivalue_line(
-            "filterwarnings", "ignore:CUDA initialization"
-        )  # PyTorch rejects the stand-in
+        # PyTorch finds the stand-in too, and rejects it.
+        config.addinivalue_line("filterwarnings", "ignore:CUDA initialization")
     if real and not (rl.cuda.is_available() and torch.cuda.is_available()):
         raise pytest.UsageError("--real-gpu: there is no GPU that both Rushlight and PyTorch can use")
 

@@ -43,7 +43,7 @@ class StandIn:
 
 
 def choose_gpu(*, real):
-    """Gives the stand-in, or None for a real GPU. Kernels are cached in the build folder, not in the user's."""
+    """Gives the stand-in, or None for a real GPU. Kernels are cached in the build folder."""
     folder = Path(find_spec("rushlight").origin).parents[2] / "tests" / "cuda"
     # The stand-in's images differ from NVRTC's own, so they have a cache of their own.
     os.environ["RUSHLIGHT_CACHE_DIR"] = str((folder if real else folder / "stand_in") / "kernel-cache")

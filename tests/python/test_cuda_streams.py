@@ -151,7 +151,7 @@ def python_api(name, result, *parameters):
 
 
 def with_exchange_api(producer):
-    """Offers the tensor as PyTorch does: by DLPack's C functions, which leave the ordering to the consumer."""
+    """Offers the tensor as PyTorch does: by DLPack's C functions, which do not order streams."""
     slot = ctypes.POINTER(ctypes.c_void_p)
 
     @ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, slot)
