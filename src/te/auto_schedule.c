@@ -9,7 +9,7 @@
 /* Costs are in simple vector operations. */
 enum {
     LOAD_COST = 3,
-    SLOW_FUNCTION_COST = 100,
+    SLOW_COST = 100,
     /* Another pass over a row may repeat this much: about what it costs to keep the value. */
     REPEATABLE_IN_ROW = 5,
     /* Other repeated reads would need the whole tensor to go through memory. */
@@ -123,6 +123,12 @@ static const te_expr *simplified_over_axes(te_context *c, const auto_stage *stag
     return te_simplified(c, e, innermost);
 }
 
+static bool is_gather(const te_expr *load) {
+    for (int i = 0; i < load->operand_count; i++)
+        if (load->operands[i]->reads) return true;
+    return false;
+}
+
 /* A broadcast leaves an axis out, and an upsampling or a stencil loops over more than there is to read. */
 static bool reads_repeatedly(te_context *c, const auto_stage *reader, const te_expr *load) {
     const te_definition *definition = reader->tensor->definition;
@@ -132,12 +138,9 @@ static bool reads_repeatedly(te_context *c, const auto_stage *reader, const te_e
         if (!te_uses(c, load, definition->axes[i])) return true;
         reads *= auto_estimate(reader->extents[i]);
     }
-    bool is_gathered = false;
-    for (int i = 0; i < load->operand_count; i++) {
+    for (int i = 0; i < load->operand_count; i++)
         elements *= auto_estimate(load->buffer->sizes[i]);
-        is_gathered |= load->operands[i]->reads != 0;
-    }
-    return is_gathered ? reads >= elements : reads > elements;
+    return is_gather(load) ? reads >= elements : reads > elements;
 }
 
 static void note_usage(const te_expr *e, void *state) {
@@ -181,9 +184,9 @@ static void add_cost(const te_expr *e, void *state) {
     if (e->kind == TE_CONSTANT || e->kind == TE_VARIABLE) return;
     if (e->kind == TE_LOAD) {
         bool is_per_row = e->buffer->definition != NULL && e->buffer->rank < sum->rank;
-        sum->cost += is_per_row ? 0 : LOAD_COST;
+        sum->cost += is_gather(e) ? SLOW_COST : is_per_row ? 0 : LOAD_COST;
     } else if (e->kind == TE_APPLY && is_slow(e->function)) {
-        sum->cost += e->dtype == RUSH_INT64 ? 1 : SLOW_FUNCTION_COST;
+        sum->cost += e->dtype == RUSH_INT64 ? 1 : SLOW_COST;
     } else if (e->dtype != RUSH_INT64) { /* which is mostly indexing, and leaves the inner loop */
         sum->cost++;
     }

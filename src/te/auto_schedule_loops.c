@@ -193,7 +193,7 @@ static te_loop_mode row_mode(const writer *w) {
 static te_stmt *open_elements(writer *w, te_stmt *parent) {
     int first = w->layout->outer_count, count = w->layout->count - first;
     if (row_mode(w) == TE_GPU_THREAD) {
-        const te_expr *lengths[TE_MAX_RANK], *offsets[TE_MAX_RANK];
+        const te_expr *lengths[TE_MAX_RANK] = {NULL}, *offsets[TE_MAX_RANK];
         for (int i = 0; i < count; i++)
             lengths[i] = length_in_task(w, first + i);
         const te_expr *total = product(w->context, lengths, count);
