@@ -60,7 +60,7 @@ def has_work(one):
 @pytest.mark.parametrize("name", [name for name in FUNCTIONAL if name.split(".")[0] not in CPU_ONLY])
 def test_samples(name):
     """Each new layout or dtype is a kernel to compile, so by default only two samples run."""
-    calls = [one for one in samples_of(name) if not one.is_random()]
+    calls = [one for one in samples_of(name) if not (name == "dropout.default" and one.argument("train"))]
     calls = [
         one
         for one in calls
