@@ -25,7 +25,8 @@ typedef struct nvrtc_library {
 typedef struct cuda_job {
     const nvrtc_library *nvrtc;
     const char *source;
-    const char *options[6];
+    const char *options[8];
+    int option_count;
     bool as_ptx;
 } cuda_job;
 
@@ -141,7 +142,7 @@ static rush_status nvrtc_failure(const nvrtc_library *nvrtc, nvrtc_program *prog
 static rush_status compile_program(const cuda_job *job, nvrtc_program *program, te_image *image) {
     const nvrtc_library *nvrtc = job->nvrtc;
     size_t size = 0;
-    nvrtc_result result = nvrtc->CompileProgram(program, (int)COUNT_OF(job->options), job->options);
+    nvrtc_result result = nvrtc->CompileProgram(program, job->option_count, job->options);
     if (result == 0) result = (job->as_ptx ? nvrtc->GetPTXSize : nvrtc->GetCUBINSize)(program, &size);
     if (result != 0) return nvrtc_failure(nvrtc, program, result);
     char *data = malloc(size + 1);
@@ -179,11 +180,15 @@ rush_status te_compile_cuda(const char *source, int capability, te_image *image)
         nvrtc,
         source,
         {architecture, "--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"},
-        as_ptx};
+        .as_ptx = as_ptx};
+    while (job.options[job.option_count])
+        job.option_count++;
+    /* For its own cache NVRTC would start the driver, which a process that forks later could not use. */
+    if (nvrtc->major >= 13) job.options[job.option_count++] = "--no-cache";
 
     te_cache_key key = {0};
     te_cache_key_add(&key, version);
-    for (size_t i = 0; i < COUNT_OF(job.options); i++)
+    for (int i = 0; i < job.option_count; i++)
         te_cache_key_add(&key, job.options[i]);
     te_cache_key_add(&key, source);
     return te_cached(key, compile, &job, image);
