@@ -81,7 +81,7 @@ RUSH_API const rush_te_reducer *rush_te_builtin_reducer(rush_te_context *c, cons
 
 /* Starts from `identity`, and replaces the variable `total` by `combined` for each `next`. Both variables
  * have the result's dtype. The order is kept unless the reducer is `reorderable`, which promises that it is
- * associative and commutative. */
+ * associative and commutative, and that combining a value with the identity leaves it unchanged. */
 RUSH_API const rush_te_reducer *rush_te_custom_reducer(rush_te_context *c, const rush_te_expr *identity,
                                                        const rush_te_expr *total, const rush_te_expr *next,
                                                        const rush_te_expr *combined, bool reorderable);

@@ -37,7 +37,7 @@ rush_status rush_te_take_status(rush_te_context *c) {
 }
 
 static bool accepts(te_context *c, const te_context *owner, const char *what) {
-    if (owner != c)
+    if (!owner || owner != c)
         te_fail(c, RUSH_INVALID_ARGUMENT, owner ? "%s belongs to another context" : "%s is NULL", what);
     return c->status == RUSH_OK;
 }

@@ -88,7 +88,7 @@ static void take_parameter(signature *s, rush_te_parameter p, size_t position) {
             te_fail(c, RUSH_INVALID_ARGUMENT, "%s is not a placeholder, so it cannot be an argument",
                     p.placeholder->name);
         s->inputs[s->input_count++] = p.placeholder;
-    } else if (te_accepts_expr(c, p.variable)) {
+    } else if (p.variable && te_accepts_expr(c, p.variable)) {
         if (p.variable->kind != TE_VARIABLE || p.variable->is_index)
             te_fail(c, RUSH_INVALID_ARGUMENT, "%s is not a variable, so it cannot be an argument",
                     te_expr_text(c, p.variable));

@@ -145,6 +145,18 @@ static void check_reducer_part(const te_expr *e, void *state) {
                 e->kind == TE_LOAD ? e->buffer->name : e->name);
 }
 
+/* Each lane or thread of a reordered reduction starts from the identity. */
+static void require_neutral(te_context *c, const te_reducer *reducer) {
+    const te_expr *identity = reducer->identity;
+    const te_expr *twice = te_combine(c, reducer, identity, identity);
+    const te_expr *differs = TE(c, FN_ne, twice, identity);
+    bool is_nan = te_is_int(TE(c, FN_ne, identity, identity), 1);
+    if (te_is_int(differs, 1) && !is_nan)
+        te_fail(c, RUSH_INVALID_ARGUMENT,
+                "a reorderable reducer needs a neutral identity, but %s combined with itself gives %s",
+                te_expr_text(c, identity), te_expr_text(c, twice));
+}
+
 static bool is_plain_variable(const te_expr *e) {
     return e->kind == TE_VARIABLE && !e->is_size && !e->is_index;
 }
@@ -168,8 +180,10 @@ const rush_te_reducer *rush_te_custom_reducer(rush_te_context *c, const rush_te_
     combined = assigned(c, combined, dtype, "the combined value");
     combined = te_substitute(c, combined, (const te_expr *[]){total, next}, own, 2);
     te_reducer *reducer = TE_NEW(c, te_reducer, 1);
-    if (reducer) *reducer = (te_reducer){"custom", identity, own[0], own[1], combined, reorderable};
-    return reducer;
+    if (!reducer) return NULL;
+    *reducer = (te_reducer){"custom", identity, own[0], own[1], combined, reorderable};
+    if (reorderable) require_neutral(c, reducer);
+    return c->status == RUSH_OK ? reducer : NULL;
 }
 
 const rush_te_buffer *rush_te_reduce(rush_te_context *c, const char *name, const rush_te_expr *const *axes,

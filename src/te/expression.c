@@ -160,6 +160,7 @@ const te_expr *te_apply(te_context *c, pointwise_function function, const te_exp
     const te_expr *ordered[MAX_POINTWISE_INPUTS] = {a, a, a};
     for (int i = 1; i < count; i++) {
         ordered[i] = operands[i];
+        if (!operands[i]) return REFUSE(c, "%s takes %d operands", pointwise_name(function), count);
         if (operands[i]->dtype != a->dtype)
             return REFUSE(c, "%s: the operands are %s and %s", pointwise_name(function),
                           rush_dtype_name(a->dtype), rush_dtype_name(operands[i]->dtype));

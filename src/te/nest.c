@@ -97,7 +97,8 @@ rush_status te_nest_create(te_context *c, const te_buffer *const *outputs, size_
     te_map_free(&list.listed);
     if (list.count > TE_MAX_TENSORS)
         te_fail(c, RUSH_UNSUPPORTED, "a nest computes at most %d tensors", TE_MAX_TENSORS);
-    if (list.items) qsort(list.items, list.count, sizeof(const te_buffer *), by_age);
+    if (!list.items) return te_take_status(c);
+    qsort(list.items, list.count, sizeof(const te_buffer *), by_age);
     nest->tensors = list.items;
     nest->tensor_count = list.count;
     for (size_t i = 0; i < list.count && c->status == RUSH_OK; i++)

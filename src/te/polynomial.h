@@ -20,7 +20,7 @@ typedef struct te_atoms {
 typedef uint64_t te_monomial;
 
 #define FOR_EACH_FACTOR(atom, monomial) \
-    for (te_monomial rest = (monomial), atom; (atom = rest & 0xFF) != 0; rest >>= 8)
+    for (te_monomial rest = (monomial), atom; ((atom) = rest & 0xFF) != 0; rest >>= 8)
 
 typedef struct te_term {
     te_monomial monomial;

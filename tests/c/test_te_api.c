@@ -211,6 +211,10 @@ TEST(reducers_keep_their_order_and_widen_their_sums) {
     assert_near(element_at(results[0], NULL, 0), -INFINITY, 0);
     assert_builder_refused(total_over_i(digits, REAL(1)), "the body is float32");
     assert_builder_refused(rush_te_custom_reducer(c, K(0), total, next, i, true), "only its operands");
+    assert_builder_refused(rush_te_custom_reducer(c, K(5), total, next, F("add", total, next), true),
+                           "neutral identity");
+    assert_non_null(rush_te_custom_reducer(c, K(5), total, next, F("add", total, next), false));
+    assert_non_null(rush_te_custom_reducer(c, K(-1), total, next, F("bitwise_and", total, next), true));
 }
 
 TEST(sizes_follow_from_shapes_or_are_passed) {
