@@ -28,7 +28,7 @@ static const char *const common_flags[] = {
     "-fPIC",
     "-fno-semantic-interposition",
     "-fno-asynchronous-unwind-tables",
-    "-Wno-psabi",
+    "-w",
     "-pipe",
     "-shared",
     "-nostartfiles",

@@ -8,7 +8,9 @@ typedef struct places {
     const char *step; /* from one lane to the next, or NULL if `offsets` has the rest */
     const char *offsets;
     bool are_narrow; /* the offsets are int32 */
+    bool are_rising; /* by 0 or 1 from each lane to the next */
     bool is_contiguous, is_private;
+    bool has_short_step; /* one that load_every takes */
     int bits, lanes; /* of an element, and of a piece */
 } places;
 
@@ -25,6 +27,40 @@ static void split_offset(c_printer *cp, const te_expr *offset, const te_expr **s
     *rest = te_from_linear(c, &parts[1]);
 }
 
+static const te_expr *at_most(te_context *c, const te_expr *distance, int64_t limit) {
+    return te_cast(c, TE(c, FN_minimum, distance, te_int(c, limit)), RUSH_INT32);
+}
+
+/* Clamps and quotients of the loop's variable, as in padding and upsampling, rise by 0 or 1 from each lane to the
+ * next. For such an index, this gives as an int32 how far each lane is past the first, and sets the first. */
+static const te_expr *rise_of(c_printer *cp, const te_expr *e, const te_expr **first) {
+    te_context *c = cp->text.context;
+    if (e == cp->lanes.loop->variable) {
+        *first = te_variable(c, "first", RUSH_INT64);
+        te_mark_index(*first);
+        te_bind(&cp->text, *first, te_variable_name(&cp->text, e));
+        return te_cast(c, TE(c, FN_sub, e, *first), RUSH_INT32);
+    }
+    if (e->kind != TE_APPLY || e->operand_count != 2 || te_note_of(&cp->text, e)->is_data) return NULL;
+    bool commutes = e->function == FN_add || e->function == FN_maximum || e->function == FN_minimum;
+    int moving = commutes && c_varies(cp, e->operands[1]);
+    const te_expr *other = e->operands[!moving];
+    bool divides = e->function == FN_div_floor && other->kind == TE_CONSTANT && other->value.integer > 0 &&
+                   other->value.integer < INT32_MAX / 2;
+    if (c_varies(cp, other) || !(commutes || divides || e->function == FN_sub)) return NULL;
+    const te_expr *before = NULL;
+    const te_expr *rise = rise_of(cp, e->operands[moving], &before);
+    if (!rise) return NULL;
+    *first = TE(c, e->function, before, other);
+    int64_t lanes = (int64_t)cp->lanes.parts * cp->width;
+    if (e->function == FN_minimum) return TE(c, FN_minimum, rise, at_most(c, TE(c, FN_sub, other, *first), lanes));
+    if (e->function == FN_maximum)
+        return TE(c, FN_relu, TE(c, FN_sub, rise, at_most(c, TE(c, FN_sub, *first, before), lanes)));
+    if (!divides) return rise;
+    const te_expr *rest = te_cast(c, TE(c, FN_remainder, before, other), RUSH_INT32);
+    return TE(c, FN_div_floor, TE(c, FN_add, rise, rest), te_cast(c, other, RUSH_INT32));
+}
+
 /* A temporary that is declared in the loop has a run of lanes in place of each element. */
 static places places_of(c_printer *cp, const te_buffer *source, const te_expr *const *indices, bool is_load) {
     te_printer *p = &cp->text;
@@ -39,12 +75,20 @@ static places places_of(c_printer *cp, const te_buffer *source, const te_expr *c
         found.at = te_scalar_name(p, offset);
         found.step = te_scalar_name(p, step);
         found.is_contiguous = te_is_int(step, 1);
+        found.has_short_step = bits < 64 && (te_is_int(step, -1) || te_is_int(step, 2) || te_is_int(step, 3) || te_is_int(step, 4));
         return found;
     }
     const te_expr *shared = NULL;
     const te_expr *rest = NULL;
     split_offset(cp, offset, &shared, &rest);
     const te_expr *narrow = is_load && bits < 64 ? c_narrowed(cp, rest) : NULL;
+    const te_expr *first = NULL;
+    const te_expr *rise = is_load && bits < 64 ? rise_of(cp, rest, &first) : NULL;
+    if (rise && !narrow) {
+        shared = TE(c, FN_add, shared, first);
+        narrow = rise;
+    }
+    found.are_rising = rise != NULL;
     found.at = te_scalar_name(p, shared);
     found.offsets = c_lanes_name(cp, narrow ? narrow : rest);
     found.are_narrow = narrow != NULL;
@@ -58,8 +102,12 @@ static const char *piece_offset(c_printer *cp, const places *where, int piece) {
     return te_format(p, "%s + %d * %s", where->at, piece * where->lanes, where->step);
 }
 
+static bool is_partial(const c_printer *cp, const places *where) {
+    return cp->lanes.left && !where->is_private;
+}
+
 static const char *lanes_left(c_printer *cp, const places *where, int piece) {
-    if (!cp->lanes.left || where->is_private) return "ALL";
+    if (!is_partial(cp, where)) return "ALL";
     return piece == 0 ? cp->lanes.left : te_format(&cp->text, "%s - %d", cp->lanes.left, piece * where->lanes);
 }
 
@@ -79,12 +127,18 @@ static const char *raw_piece(c_printer *cp, const places *where, const char *spa
     te_printer *p = &cp->text;
     const char *at = piece_offset(cp, where, piece);
     const char *left = lanes_left(cp, where, piece);
+    if (where->are_rising && !span && !is_partial(cp, where))
+        return te_format(p, "load_rising%d(%s + %s, %s)", where->bits, where->base, at, offsets_of(cp, where, piece));
     if (!where->step)
         return te_format(p, "gather%s%d(%s, %s, %s, %s, %s)", where->are_narrow ? "_near" : "", where->bits,
                          where->base, at, offsets_of(cp, where, piece), span ? span : "INT64_MAX", left);
     if (span) return te_format(p, "load_within%d(%s, %s, %s, %s)", where->bits, where->base, at, where->step, span);
-    if (where->is_contiguous) return te_format(p, "load%d(%s + %s, %s)", where->bits, where->base, at, left);
-    return te_format(p, "load_strided%d(%s + %s, %s, %s)", where->bits, where->base, at, where->step, left);
+    const char *from = te_format(p, "%d(%s + %s", where->bits, where->base, at);
+    if (is_partial(cp, where))
+        return where->is_contiguous ? te_format(p, "load_first%s, %s)", from, left)
+                                    : te_format(p, "load_first_strided%s, %s, %s)", from, where->step, left);
+    if (where->is_contiguous) return te_format(p, "load%s)", from);
+    return te_format(p, "load_%s%s, %s)", where->has_short_step ? "every" : "strided", from, where->step);
 }
 
 const char *c_load_lanes(c_printer *cp, const te_expr *load) {
@@ -115,10 +169,33 @@ static void scatter_piece(c_printer *cp, const places *where, const char *raw, c
                             : c_piece(cp, mask, piece);
     const char *to = te_format(p, "%s + %s", where->base, piece_offset(cp, where, piece));
     if (where->is_contiguous) {
-        te_line(p, "if (is_zero(~(vec_i32)%s)) store%d(%s, %s, ALL);", lanes, where->bits, to, raw);
+        te_line(p, "if (is_zero(~(vec_i32)%s)) store%d(%s, %s);", lanes, where->bits, to, raw);
         te_line(p, "else");
     }
     te_line(p, "scatter%d(%s, %s, %s, %s);", where->bits, to, offsets_of(cp, where, piece), raw, lanes);
+}
+
+static const char *encoded(c_printer *cp, rush_dtype dtype, const char *value, int piece) {
+    return te_format(&cp->text, "encode_%s(%s)", rush_dtype_name(dtype), c_piece(cp, value, piece));
+}
+
+static void store_whole(c_printer *cp, const places *where, const char *verb, rush_dtype dtype, const char *value) {
+    for (int piece = 0; piece < c_piece_count(cp, dtype); piece++)
+        te_line(&cp->text, "%s%d(%s + %s, %s);", verb, where->bits, where->base, piece_offset(cp, where, piece),
+                encoded(cp, dtype, value, piece));
+}
+
+static void store_contiguous(c_printer *cp, const places *where, const te_buffer *target, const char *value) {
+    te_printer *p = &cp->text;
+    bool streams = cp->lanes.parts * cp->width * dtype_size(target->dtype) >= CACHE_LINE && c_may_stream(cp, target);
+    if (streams) {
+        te_open(p, "if (%s_streams && STARTS_LINE(%s + %s))", where->base, where->base, where->at);
+        store_whole(cp, where, "stream", target->dtype, value);
+        te_close(p);
+        te_open(p, "else");
+    }
+    store_whole(cp, where, "store", target->dtype, value);
+    if (streams) te_close(p);
 }
 
 void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const *indices, const char *value) {
@@ -128,14 +205,16 @@ void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const 
     places where = places_of(cp, target, indices, false);
     const te_expr *active = cp->lanes.active ? cp->lanes.active : te_constant(p->context, RUSH_BOOL, (te_scalar){1});
     const char *mask = cp->lanes.guard || !where.step ? c_lanes_name(cp, active) : NULL;
-    for (int piece = 0; piece < c_piece_count(cp, target->dtype); piece++) {
-        const char *raw = te_format(p, "encode_%s(%s)", rush_dtype_name(target->dtype), c_piece(cp, value, piece));
+    bool is_plain = !mask && where.is_contiguous && !is_partial(cp, &where);
+    if (is_plain) store_contiguous(cp, &where, target, value);
+    for (int piece = 0; !is_plain && piece < c_piece_count(cp, target->dtype); piece++) {
+        const char *raw = encoded(cp, target->dtype, value, piece);
         const char *at = piece_offset(cp, &where, piece);
         const char *left = lanes_left(cp, &where, piece);
         if (mask)
             scatter_piece(cp, &where, raw, mask, piece);
         else if (where.is_contiguous)
-            te_line(p, "store%d(%s + %s, %s, %s);", where.bits, where.base, at, raw, left);
+            te_line(p, "store_first%d(%s + %s, %s, %s);", where.bits, where.base, at, raw, left);
         else
             te_line(p, "store_strided%d(%s + %s, %s, %s, %s);", where.bits, where.base, at, where.step, raw, left);
     }

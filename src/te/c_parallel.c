@@ -138,8 +138,7 @@ static void print_outlined(c_printer *cp, const collapsed *box, const char *name
             te_line(p, "const int64_t %s = frame[%d].integer;", local->name, place);
     }
     print_range(cp, box);
-    te_line(p, "return fault;");
-    te_close(p);
+    c_print_return(cp);
     te_line(p, "%s", "");
     cp->in_parallel = false;
     p->margin = 0;

@@ -71,6 +71,7 @@ typedef struct c_printer {
         const te_expr *load, *copy;
     } staged[MAX_STAGED_LOADS];
 
+    uint64_t read_back; /* the buffers that the function loads or reduces into */
     int64_t stack_bytes;
     c_reservation *reservations;
     int reservation_count;
@@ -78,7 +79,12 @@ typedef struct c_printer {
 
 /* c_unit.c */
 
+/* The first and last lines of each C function. */
 void c_print_arguments(c_printer *cp);
+void c_print_return(c_printer *cp);
+/* Whether the buffer is an output that is only written, and may be far larger than the cache. If so, the bool
+ * NAME_streams says whether to write it past the cache. */
+bool c_may_stream(c_printer *cp, const te_buffer *target);
 /* The import that computes `function`, or NULL if the prelude does. */
 const char *c_import_for(c_printer *cp, pointwise_function function, rush_dtype dtype);
 

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* An output of this size would leave the cache before anything read it. */
+enum { STREAMED_BYTES = 32 << 20 };
+
 extern const char te_standard_prelude[], te_interface_prelude[], te_vector_prelude[], te_lanes_prelude[],
     te_access_prelude[];
 
@@ -83,11 +86,56 @@ static void print_scalars(c_printer *cp, const char *array) {
     }
 }
 
+static const te_expr *is_large(te_context *c, const te_buffer *target) {
+    return TE(c, FN_ge, te_span(c, target), te_int(c, STREAMED_BYTES / dtype_size(target->dtype)));
+}
+
+bool c_may_stream(c_printer *cp, const te_buffer *target) {
+    bool is_output = false;
+    for (size_t i = cp->function->input_count; i < cp->function->buffer_count; i++)
+        is_output |= cp->function->buffers[i] == target;
+    return is_output && !(te_bit_of(&cp->text, target) & cp->read_back) &&
+           !te_is_int(is_large(cp->text.context, target), 0);
+}
+
+/* An output that lies over an input is in the cache already. */
+static void print_streaming_choice(c_printer *cp, size_t output) {
+    te_printer *p = &cp->text;
+    const char *text = te_scalar_name(p, is_large(p->context, cp->function->buffers[output]));
+    for (size_t i = 0; i < cp->function->input_count; i++) {
+        if (cp->function->buffers[i]->dtype == cp->function->buffers[output]->dtype)
+            text = te_format(p, "%s && p%zu != p%zu", text, output, i);
+    }
+    te_line(p, "const bool p%zu_streams = %s;", output, text);
+}
+
+void c_print_return(c_printer *cp) {
+    for (size_t i = 0; i < cp->function->buffer_count; i++) {
+        if (c_may_stream(cp, cp->function->buffers[i])) te_line(&cp->text, "if (p%zu_streams) finish_streaming();", i);
+    }
+    te_line(&cp->text, "return fault;");
+    te_close(&cp->text);
+}
+
+static void note_load(const te_expr *e, void *state) {
+    c_printer *cp = state;
+    if (e->kind == TE_LOAD) cp->read_back |= te_bit_of(&cp->text, e->buffer);
+}
+
+static void note_reductions(c_printer *cp, const te_stmt *s) {
+    if (s->kind == TE_STORE && s->reducer) cp->read_back |= te_bit_of(&cp->text, s->buffer);
+    for (size_t i = 0; i < s->body.count; i++)
+        note_reductions(cp, s->body.items[i]);
+}
+
 void c_print_arguments(c_printer *cp) {
     for (size_t i = 0; i < cp->function->buffer_count; i++)
         te_line(&cp->text, "%s%s *const p%zu = call->buffers[%zu];", i < cp->function->input_count ? "const " : "",
                 te_stored_type(cp->function->buffers[i]->dtype), i, i);
     print_scalars(cp, "call->scalars");
+    for (size_t i = 0; i < cp->function->buffer_count; i++) {
+        if (c_may_stream(cp, cp->function->buffers[i])) print_streaming_choice(cp, i);
+    }
     te_line(&cp->text, "int fault = 0;");
 }
 
@@ -127,10 +175,13 @@ static rush_status print_function(const te_function *function, size_t index, isa
         te_bind_buffer(p, function->buffers[i], te_format(p, "p%zu", i));
     for (size_t i = 0; i < function->scalar_count; i++)
         te_bind(p, function->scalars[i], te_format(p, "a%zu", i));
+    for (size_t i = 0; i < function->body.count; i++) {
+        te_visit_stmt(function->context, function->body.items[i], note_load, &printer);
+        note_reductions(&printer, function->body.items[i]);
+    }
     p->depth++;
     c_print_body(&printer, function->body);
-    te_line(p, "return fault;");
-    te_close(p);
+    c_print_return(&printer);
 
     p->out = unit;
     *has_workspace = printer.reservation_count > 0;

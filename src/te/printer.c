@@ -115,6 +115,15 @@ static const te_expr *fault_if(te_context *c, const te_expr *condition, te_fault
     return te_select(c, condition, fault_code(c, fault), fault_code(c, TE_NO_FAULT));
 }
 
+/* An index that rises evenly is cheap to compare twice, and one from memory is not. */
+static const te_expr *is_outside(te_printer *p, const te_expr *index, const te_expr *size) {
+    te_context *c = p->context;
+    const te_expr *zero = te_int(c, 0);
+    if (!index->reads) return TE(c, FN_bitwise_or, TE(c, FN_lt, index, zero), TE(c, FN_ge, index, size));
+    const te_expr *last = TE(c, FN_sub, TE(c, FN_maximum, size, zero), te_int(c, 1));
+    return TE(c, FN_lt, TE(c, FN_bitwise_or, index, TE(c, FN_sub, last, index)), zero);
+}
+
 static const te_expr *derive_fault(te_printer *p, const te_expr *e) {
     te_context *c = p->context;
     if (e->kind == TE_SELECT) {
@@ -128,8 +137,7 @@ static const te_expr *derive_fault(te_printer *p, const te_expr *e) {
     for (int i = 0; i < e->operand_count; i++)
         fault = either_fault(c, fault, te_fault_of(p, e->operands[i]));
     for (int d = 0; e->checked && d < e->operand_count; d++) {
-        const te_expr *outside = TE(c, FN_bitwise_or, TE(c, FN_lt, e->operands[d], te_int(c, 0)),
-                                    TE(c, FN_ge, e->operands[d], e->buffer->sizes[d]));
+        const te_expr *outside = is_outside(p, e->operands[d], e->buffer->sizes[d]);
         fault = either_fault(c, fault, fault_if(c, outside, TE_FAULT_INDEX));
     }
     if (e->kind == TE_APPLY && te_divides_integers(e->function, e->dtype)) {

@@ -172,6 +172,8 @@ ALWAYS_INLINE vec v_fma(vec a, vec b, vec c) {
 ALWAYS_INLINE vec v_max(vec a, vec b) {
 #ifdef X86
     return X86(max)(a, b);
+#elif defined(TYPE_I32) && defined(INT32_INSTRUCTION)
+    return INT32_INSTRUCTION(max, a, b);
 #else
     return v_select(a > b, a, b);
 #endif
@@ -180,6 +182,8 @@ ALWAYS_INLINE vec v_max(vec a, vec b) {
 ALWAYS_INLINE vec v_min(vec a, vec b) {
 #ifdef X86
     return X86(min)(a, b);
+#elif defined(TYPE_I32) && defined(INT32_INSTRUCTION)
+    return INT32_INSTRUCTION(min, a, b);
 #else
     return v_select(a < b, a, b);
 #endif

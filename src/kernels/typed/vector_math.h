@@ -165,6 +165,7 @@ ALWAYS_INLINE vec v_div_trunc(vec a, vec b) {
 
 #ifdef TYPE_F64
 
+/* In vector_library.h. Generated C lacks it, and calls the built-in kernels for all that needs it. */
 static inline vec v_exp(vec a);
 
 #else
@@ -203,8 +204,12 @@ ALWAYS_INLINE vec power_of_two(ivec exponent) {
 ALWAYS_INLINE vec v_exp(vec x) {
     ivec exponent;
     vec mantissa = exp_mantissa(v_min(splat(89), v_max(splat(-105), x)), &exponent);
+    /* What would underflow to 0 starts as 0, which spares a masked softmax the slow path of some CPUs. */
+    mantissa = (vec)((ivec)mantissa & ~(x < -104));
     /* Scaling in two halves reaches both infinity and the subnormals. */
-    return mantissa * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+    ivec biased = exponent + 2 * EXPONENT_BIAS;
+    ivec half = biased >> 1;
+    return mantissa * (vec)(half << MANTISSA_BITS) * (vec)((biased - half) << MANTISSA_BITS);
 }
 
 /* For x <= 0. What would be subnormal is 0, which spares the slow path that some CPUs take. */

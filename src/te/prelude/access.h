@@ -23,58 +23,109 @@ OUT_OF_LINE void SIZED(store_each)(ELEMENT *to, int64_t step, RAW v, int64_t lef
         to[i * step] = v[i];
 }
 
-ALWAYS_INLINE RAW SIZED(load)(const void *from, int64_t left) {
-    if (left >= COUNT) return *(const SIZED(unaligned) *)from;
-#if BITS >= 32 && (defined(HAS_AVX512) || defined(TARGET_AVX2))
-    return (RAW)SIZED(v_load_first_f)(from, i_maximum(left, 0));
+ALWAYS_INLINE RAW SIZED(load)(const void *from) {
+    return *(const SIZED(unaligned) *)from;
+}
+
+ALWAYS_INLINE void SIZED(store)(void *to, RAW v) {
+    *(SIZED(unaligned) *)to = v;
+}
+
+ALWAYS_INLINE RAW SIZED(load_first)(const void *from, int64_t left) {
+#if BITS >= 32 && HAS_MASKS
+    return (RAW)SIZED(v_load_first_f)(from, left < 0 ? 0 : left < COUNT ? left : COUNT);
 #else
-    return SIZED(load_each)(from, 0, 1, i_maximum(left, 0));
+    return left >= COUNT ? SIZED(load)(from) : SIZED(load_each)(from, 0, 1, left < 0 ? 0 : left);
 #endif
 }
 
-ALWAYS_INLINE void SIZED(store)(void *to, RAW v, int64_t left) {
+ALWAYS_INLINE void SIZED(store_first)(void *to, RAW v, int64_t left) {
     if (left >= COUNT)
-        *(SIZED(unaligned) *)to = v;
+        SIZED(store)(to, v);
     else
-#if BITS >= 32 && (defined(HAS_AVX512) || defined(TARGET_AVX2))
-        SIZED(v_store_first_f)(to, (SIZED(vec_f))v, i_maximum(left, 0));
+#if BITS >= 32 && HAS_MASKS
+        SIZED(v_store_first_f)(to, (SIZED(vec_f))v, left < 0 ? 0 : left);
 #else
         SIZED(store_each)(to, 1, v, left);
 #endif
 }
 
-ALWAYS_INLINE RAW SIZED(load_strided)(const void *from, int64_t step, int64_t left) {
-    const ELEMENT *first = from;
-    if (step == 1) return SIZED(load)(first, left);
-    if (left <= 0) return (RAW){0};
-    if (left < COUNT) {
-        int64_t before = i_maximum(-step * (left - 1), 0);
-        return SIZED(load_each)(first - before, before, step, i_abs(step) * (left - 1) + 1);
-    }
-#if BITS == 32
-    if (__builtin_constant_p(step) && step == -1)
-        return permute(load32(first - (COUNT - 1), COUNT), COUNT - 1 - POSITIONS_i32);
-    /* The second load starts one early, so that it ends on the last element that is wanted. */
-    if (__builtin_constant_p(step) && step == 2)
-        return i32_from_i64((vec_i64)load32(first, COUNT),
-                            (vec_i64)((unsigned_i64)load32(first + COUNT - 1, COUNT) >> 32));
+/* Past the caches. `to` is aligned to the vector. */
+ALWAYS_INLINE void SIZED(stream)(void *to, RAW v) {
+#if defined(__clang__)
+    __builtin_nontemporal_store(v, (RAW *)to);
+#elif HAS_MASKS && BITS > 8
+    __asm__ volatile("vmovntdq %1, %0" : "=m"(*(SIZED(unaligned) *)to) : "v"(v));
+#else
+    SIZED(store)(to, v);
 #endif
+}
+
+OUT_OF_LINE RAW SIZED(load_first_strided)(const void *from, int64_t step, int64_t left) {
     RAW v = {0};
-    EACH_LANE(i, COUNT) v[i] = first[i * step];
+    for (int i = 0; i < COUNT && i < left; i++)
+        v[i] = ((const ELEMENT *)from)[i * step];
     return v;
 }
 
+ALWAYS_INLINE RAW SIZED(load_strided)(const void *from, int64_t step) {
+    if (step == 1) return SIZED(load)(from);
+    RAW v = {0};
+    EACH_LANE(i, COUNT) v[i] = ((const ELEMENT *)from)[i * step];
+    return v;
+}
+
+#if BITS < 64
+
+typedef VECTOR_OF(JOIN(SIZED(uint), _t), 2 * sizeof(RAW)) SIZED(doubled);
+
+/* Sets the first `count` lanes from two loads, of which the second ends on the last element that is wanted. */
+#define PICK(result, from, step, count)                                                   \
+    do {                                                                                  \
+        enum { LENGTH = sizeof(result) / sizeof(ELEMENT) };                               \
+        const int second = ((count) - 1) * (step) + 1 - LENGTH;                           \
+        __typeof__(result) early, late, positions = {0};                                  \
+        memcpy(&early, from, sizeof early);                                               \
+        memcpy(&late, (from) + second, sizeof late);                                      \
+        EACH_LANE(i, count) positions[i] = i * (step) + (i * (step) < LENGTH ? 0 : LENGTH - second); \
+        MIX(result, early, late, positions, LENGTH);                                      \
+    } while (0)
+
+/* For a constant step of -1, 2, 3 or 4. */
+ALWAYS_INLINE RAW SIZED(load_every)(const void *from, int step) {
+    const ELEMENT *first = from;
+    RAW v;
+    if (step == -1)
+        return SIZED(narrow)(SWAP_LANES(SIZED(widen)(SIZED(load)(first - (COUNT - 1))), COUNT - 1));
+    if (step == 2) {
+        PICK(v, first, step, COUNT);
+        return v;
+    }
+#if BITS == 32
+    RAW high;
+    PICK(v, first, step, HALF_WIDTH);
+    PICK(high, first + HALF_WIDTH * step, step, HALF_WIDTH);
+    return joined(half_of(v, 0), half_of(high, 0));
+#else
+    SIZED(doubled) both;
+    PICK(both, first, step, COUNT);
+    memcpy(&v, &both, sizeof v);
+    return v;
+#endif
+}
+
+#endif
+
 ALWAYS_INLINE RAW SIZED(load_within)(const void *from, int64_t at, int64_t step, int64_t span) {
-    int64_t last;
-    bool overflows = __builtin_mul_overflow(step, COUNT - 1, &last) || __builtin_add_overflow(at, last, &last);
-    if (__builtin_expect(!overflows && (uint64_t)at < (uint64_t)span && (uint64_t)last < (uint64_t)span, 1))
-        return SIZED(load_strided)((const ELEMENT *)from + at, step, COUNT);
+    if (__builtin_expect(step == 1 && at >= 0 && at <= span - COUNT, 1))
+        return SIZED(load)((const ELEMENT *)from + at);
+    if (step == 1 && (at <= -COUNT || at >= span)) return (RAW){0};
     return SIZED(load_each)(from, at, step, span);
 }
 
 ALWAYS_INLINE void SIZED(store_strided)(void *to, int64_t step, RAW v, int64_t left) {
-    if (step == 1)
-        SIZED(store)(to, v, left);
+    if (step == 1 && left >= COUNT)
+        SIZED(store)(to, v);
     else
         SIZED(store_each)(to, step, v, left);
 }
@@ -109,41 +160,56 @@ OUT_OF_LINE RAW SIZED(gather_each)(const ELEMENT *from, vec_i64 low, vec_i64 hig
 /* Padding and upsampling mostly want lanes that lie between the first and the last, in a window no longer
  * than a vector. Then one load of just that window, and a permutation, will do. */
 
-ALWAYS_INLINE bool SIZED(is_window)(int64_t start, int64_t reach, int64_t span, int64_t left) {
-    return left >= COUNT && (uint64_t)reach < COUNT && start >= 0 && start < span - reach;
-}
-
-ALWAYS_INLINE RAW SIZED(from_window)(const ELEMENT *start, int64_t reach, vec_i32 positions) {
-#if BITS == 32 && (defined(HAS_AVX512) || defined(TARGET_AVX2))
-    return permute((vec_i32)v_load_first_f32((const float *)start, reach + 1), positions);
+/* Every lane of `reach` is the position of the window's last element. */
+ALWAYS_INLINE RAW SIZED(from_window)(const ELEMENT *start, vec_i32 reach, vec_i32 positions) {
+#if BITS == 32 && defined(TARGET_AVX2)
+    vec_i32 mask = POSITIONS_i32 - 1 - reach;
+    return permute((vec_i32)__builtin_ia32_maskloadps256((const vec_f32 *)start, mask), positions);
+#elif BITS == 32 && HAS_MASKS
+    return permute((vec_i32)v_load_first_f32((const float *)start, reach[0] + 1), positions);
 #else
-    if (reach == COUNT - 1) return SIZED(narrow)(permute(SIZED(widen)(SIZED(load)(start, COUNT)), positions));
+    if (reach[0] == COUNT - 1) return SIZED(narrow)(permute(SIZED(widen)(SIZED(load)(start)), positions));
     RAW v = {0};
     EACH_LANE(i, COUNT) v[i] = start[positions[i]];
     return v;
 #endif
 }
 
+/* Gives false unless the lanes are such, and `excess` is all zeros. */
+ALWAYS_INLINE bool SIZED(gather_window)(RAW *v, const ELEMENT *from, int64_t at, vec_i32 offsets, vec_i32 excess,
+                                        int64_t span, int64_t left) {
+    vec_i32 first = permute(offsets, (vec_i32){0});
+    vec_i32 last = permute(offsets, splat_i32(COUNT - 1));
+    vec_i32 least = v_min_i32(first, last);
+    vec_i32 reach = v_max_i32(first, last) - least;
+    vec_i32 positions = offsets - least;
+    int64_t start = at + least[0];
+    excess |= (positions | reach | (reach - positions)) & -COUNT;
+    if (!__builtin_expect(left >= COUNT && is_zero(excess) && start >= 0 && start < span - reach[0], 1))
+        return 0;
+    *v = SIZED(from_window)(from + start, reach, positions);
+    return 1;
+}
+
 ALWAYS_INLINE RAW SIZED(gather)(const void *from, int64_t at, vec_i64 low, vec_i64 high, int64_t span,
                                 int64_t left) {
-    int64_t least = i_minimum(low[0], high[HALF_WIDTH - 1]);
-    int64_t reach = i_maximum(low[0], high[HALF_WIDTH - 1]) - least;
-    vec_i32 positions = i32_from_i64(low - least, high - least);
-    vec_i32 excess = (vec_i32)(((low - least) | (high - least)) & -COUNT) | (positions > (int32_t)reach);
-    if (__builtin_expect(SIZED(is_window)(at + least, reach, span, left) && is_zero(excess), 1))
-        return SIZED(from_window)((const ELEMENT *)from + (at + least), reach, positions);
+    RAW v;
+    if (SIZED(gather_window)(&v, from, at, i32_from_i64(low, high), (vec_i32)((low | high) & ~(int64_t)INT32_MAX), span, left))
+        return v;
     return SIZED(gather_each)(from, low + at, high + at, span, left);
 }
 
 ALWAYS_INLINE RAW SIZED(gather_near)(const void *from, int64_t at, vec_i32 offsets, int64_t span,
                                      int64_t left) {
-    int64_t least = i_minimum(offsets[0], offsets[COUNT - 1]);
-    int64_t reach = i_maximum(offsets[0], offsets[COUNT - 1]) - least;
-    vec_i32 positions = offsets - (int32_t)least;
-    vec_i32 excess = (unsigned_i32)positions > (uint32_t)reach;
-    if (__builtin_expect(SIZED(is_window)(at + least, reach, span, left) && is_zero(excess), 1))
-        return SIZED(from_window)((const ELEMENT *)from + (at + least), reach, positions);
+    RAW v;
+    if (SIZED(gather_window)(&v, from, at, offsets, (vec_i32){0}, span, left)) return v;
     return SIZED(gather_each)(from, i64_from_i32(offsets, 0) + at, i64_from_i32(offsets, 1) + at, span, left);
+}
+
+/* For offsets that never fall from one lane to the next, and rise by at most 1. */
+ALWAYS_INLINE RAW SIZED(load_rising)(const void *from, vec_i32 offsets) {
+    vec_i32 positions = offsets - permute(offsets, (vec_i32){0});
+    return SIZED(from_window)((const ELEMENT *)from + offsets[0], permute(positions, splat_i32(COUNT - 1)), positions);
 }
 
 OUT_OF_LINE void SIZED(scatter)(void *to, vec_i64 low, vec_i64 high, RAW v, vec_i32 mask) {
@@ -161,7 +227,7 @@ OUT_OF_LINE void SIZED(scatter)(void *to, vec_i64 low, vec_i64 high, RAW v, vec_
 #undef ZIP_HIGH
 #undef SQUARES
 #define SIDE (128 / BITS)
-#if BITS == 32 && (defined(HAS_AVX512) || defined(TARGET_AVX2))
+#if BITS == 32 && HAS_MASKS
 #define SQUARES 2
 #define ZIP_LOW 0, 8, 1, 9, 4, 12, 5, 13
 #define ZIP_HIGH 2, 10, 3, 11, 6, 14, 7, 15

@@ -7,6 +7,21 @@
 #define EACH_LANE(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #define CONVERT __builtin_convertvector
 
+/* Masked loads and stores. An emulated AVX-512 has none. */
+#if defined(HAS_AVX512) || defined(TARGET_AVX2)
+#define HAS_MASKS 1
+#else
+#define HAS_MASKS 0
+#endif
+
+/* Streaming pays only for whole cache lines, and its stores are unordered until a fence. */
+#define STARTS_LINE(pointer) ((size_t)(pointer) % 64 == 0)
+#ifdef __x86_64__
+#define finish_streaming() __builtin_ia32_sfence()
+#else
+#define finish_streaming() ((void)0)
+#endif
+
 /* Elements as they lie in memory, by their bits. The last is half a part. */
 typedef VECTOR_OF(uint8_t, WIDTH) raw8;
 typedef VECTOR_OF(uint16_t, 2 * WIDTH) raw16;
@@ -38,8 +53,11 @@ typedef VECTOR_OF(float, 2 * WIDTH) half_f32;
 /* Lanes of two vectors of one integer type, by constant positions. */
 #ifdef __clang__
 #define SHUFFLE __builtin_shufflevector
+#define MIX(result, a, b, positions, count) \
+    EACH_LANE(i, count)(result)[i] = (positions)[i] < (count) ? (a)[(positions)[i]] : (b)[(positions)[i] - (count)]
 #else
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
+#define MIX(result, a, b, positions, count) (result) = __builtin_shuffle(a, b, positions)
 #endif
 
 /* The positions are below WIDTH. */
@@ -104,7 +122,7 @@ ALWAYS_INLINE vec_i32 joined(half_i32 low, half_i32 high) {
 /* Between the four number types, as convert.c. gcc takes a widening __builtin_convertvector in several
  * steps, so it gets the instructions by name. */
 
-#if defined(__clang__) || !(defined(HAS_AVX512) || defined(TARGET_AVX2))
+#if defined(__clang__) || !HAS_MASKS
 #define WIDEN(name, from, v, type) CONVERT(v, type)
 #elif defined(HAS_AVX512)
 #define WIDEN(name, from, v, type) ((type)name##_512((from)(v)))

@@ -1,6 +1,12 @@
 /* The little that the vector headers need of the system's. Including immintrin.h would take longer than
  * compiling a small unit, so the intrinsics are spelt as the builtins of gcc and clang. */
 
+/* On x86, gcc does not schedule before allocating registers unless told to. That is what interleaves the parts
+ * of a value, whose polynomials are otherwise bound by latency. Before gcc 12 this would undo other flags. */
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 typedef __INT8_TYPE__ int8_t;
 typedef __INT16_TYPE__ int16_t;
 typedef __INT32_TYPE__ int32_t;
@@ -55,6 +61,7 @@ typedef union word {
 #define ROUNDING_BUILTIN(name, ...) __builtin_ia32_##name##512(__VA_ARGS__, ROUND_AS_USUAL)
 #else
 #define ROUNDING_BUILTIN(name, ...) __builtin_ia32_##name##512_mask(__VA_ARGS__, (vec){0}, -1, ROUND_AS_USUAL)
+#define INT32_INSTRUCTION(name, a, b) __builtin_ia32_p##name##sd512_mask(a, b, (vec){0}, -1)
 #endif
 #define _mm512_max_ps(a, b) ROUNDING_BUILTIN(maxps, a, b)
 #define _mm512_max_pd(a, b) ROUNDING_BUILTIN(maxpd, a, b)
@@ -78,6 +85,9 @@ typedef union word {
 #define _mm256_max_pd __builtin_ia32_maxpd256
 #define _mm256_min_ps __builtin_ia32_minps256
 #define _mm256_min_pd __builtin_ia32_minpd256
+#ifndef __clang__
+#define INT32_INSTRUCTION(name, a, b) __builtin_ia32_p##name##sd256(a, b)
+#endif
 /* clang is dropping its x86 builtins in favour of generic ones. */
 #if __has_builtin(__builtin_elementwise_fma) && __has_builtin(__builtin_elementwise_sqrt)
 #define _mm256_fmadd_ps __builtin_elementwise_fma
