@@ -170,9 +170,9 @@ TEST(a_damaged_entry_is_replaced) {
 
 TEST(the_least_recently_used_go_first) {
     setenv("RUSHLIGHT_CACHE_MB", "1", 1);
-    for (char fill = 'a'; fill <= 'c'; fill++) {
-        assert_int_equal(fetch_sized(fill, 300000), MADE);
-        make_older(entry_path(fill), 'z' - fill);
+    for (const char *fill = "abc"; *fill; fill++) {
+        assert_int_equal(fetch_sized(*fill, 300000), MADE);
+        make_older(entry_path(*fill), 'z' - *fill);
     }
     assert_int_equal(fetch_sized('a', 300000), FOUND);
     assert_int_equal(fetch_sized('d', 300000), MADE);
