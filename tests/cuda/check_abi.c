@@ -45,8 +45,10 @@ CHECK_CONSTANT(MEM_ALLOCATION_TYPE_PINNED);
 CHECK_CONSTANT(MEM_LOCATION_TYPE_DEVICE);
 CHECK_CONSTANT(STREAM_NON_BLOCKING);
 CHECK_CONSTANT(EVENT_DISABLE_TIMING);
+#ifndef __clang__ /* to which a pointer is no constant */
 CHECK_CONSTANT(STREAM_LEGACY);
 CHECK_CONSTANT(STREAM_PER_THREAD);
+#endif
 
 #define CHECK_FIELD(ours, theirs) \
     _Static_assert(offsetof(driver_pool_properties, ours) == offsetof(CUmemPoolProps, theirs), #ours)

@@ -17,7 +17,6 @@ enum { GARBAGE = 0x7b, MOST_GARBAGE = 16 << 20, BLOCKS_WITH_GARBAGE = 64, ALIGNM
 dim3 threadIdx, blockIdx, blockDim, gridDim;
 static kernel_name current;
 
-const char *__asan_default_options(void);
 const char *__asan_default_options(void) {
     return "detect_leaks=0:detect_stack_use_after_return=0:detect_odr_violation=0:print_legend=0:redzone=512:"
            "quarantine_size_mb=16:malloc_context_size=0:handle_sigfpe=1";
