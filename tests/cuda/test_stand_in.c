@@ -6,7 +6,7 @@
 
 #define KERNEL(name, body)                                                                                   \
     "extern \"C\" __global__ void " #name "(long long *x, long long n) {\nint t = threadIdx.x;\n" body "\n}" \
-                                                                                                       "\n"
+    "\n"
 
 /* clang-format off */
 static const char TEXT[] =
