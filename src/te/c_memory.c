@@ -11,7 +11,7 @@ typedef struct places {
     bool are_rising; /* by 0 or 1 from each lane to the next */
     bool is_contiguous, is_private;
     bool has_short_step; /* one that load_every takes */
-    int bits, lanes; /* of an element, and of a piece */
+    int bits, lanes;     /* of an element, and of a piece */
 } places;
 
 static void split_offset(c_printer *cp, const te_expr *offset, const te_expr **shared, const te_expr **rest) {
@@ -31,8 +31,9 @@ static const te_expr *at_most(te_context *c, const te_expr *distance, int64_t li
     return te_cast(c, TE(c, FN_minimum, distance, te_int(c, limit)), RUSH_INT32);
 }
 
-/* Clamps and quotients of the loop's variable, as in padding and upsampling, rise by 0 or 1 from each lane to the
- * next. For such an index, this gives as an int32 how far each lane is past the first, and sets the first. */
+/* Clamps and quotients of the loop's variable, as in padding and upsampling, rise by 0 or 1 from each lane to
+ * the next. For such an index, this gives as an int32 how far each lane is past the first, and sets the
+ * first. */
 static const te_expr *rise_of(c_printer *cp, const te_expr *e, const te_expr **first) {
     te_context *c = cp->text.context;
     if (e == cp->lanes.loop->variable) {
@@ -53,7 +54,8 @@ static const te_expr *rise_of(c_printer *cp, const te_expr *e, const te_expr **f
     if (!rise) return NULL;
     *first = TE(c, e->function, before, other);
     int64_t lanes = (int64_t)cp->lanes.parts * cp->width;
-    if (e->function == FN_minimum) return TE(c, FN_minimum, rise, at_most(c, TE(c, FN_sub, other, *first), lanes));
+    if (e->function == FN_minimum)
+        return TE(c, FN_minimum, rise, at_most(c, TE(c, FN_sub, other, *first), lanes));
     if (e->function == FN_maximum)
         return TE(c, FN_relu, TE(c, FN_sub, rise, at_most(c, TE(c, FN_sub, *first, before), lanes)));
     if (!divides) return rise;
@@ -75,7 +77,8 @@ static places places_of(c_printer *cp, const te_buffer *source, const te_expr *c
         found.at = te_scalar_name(p, offset);
         found.step = te_scalar_name(p, step);
         found.is_contiguous = te_is_int(step, 1);
-        found.has_short_step = bits < 64 && (te_is_int(step, -1) || te_is_int(step, 2) || te_is_int(step, 3) || te_is_int(step, 4));
+        found.has_short_step = bits < 64 && (te_is_int(step, -1) || te_is_int(step, 2) ||
+                                             te_is_int(step, 3) || te_is_int(step, 4));
         return found;
     }
     const te_expr *shared = NULL;
@@ -108,7 +111,8 @@ static bool is_partial(const c_printer *cp, const places *where) {
 
 static const char *lanes_left(c_printer *cp, const places *where, int piece) {
     if (!is_partial(cp, where)) return "ALL";
-    return piece == 0 ? cp->lanes.left : te_format(&cp->text, "%s - %d", cp->lanes.left, piece * where->lanes);
+    return piece == 0 ? cp->lanes.left
+                      : te_format(&cp->text, "%s - %d", cp->lanes.left, piece * where->lanes);
 }
 
 /* The one or two vectors that hold a piece's offsets. */
@@ -128,11 +132,13 @@ static const char *raw_piece(c_printer *cp, const places *where, const char *spa
     const char *at = piece_offset(cp, where, piece);
     const char *left = lanes_left(cp, where, piece);
     if (where->are_rising && !span && !is_partial(cp, where))
-        return te_format(p, "load_rising%d(%s + %s, %s)", where->bits, where->base, at, offsets_of(cp, where, piece));
+        return te_format(p, "load_rising%d(%s + %s, %s)", where->bits, where->base, at,
+                         offsets_of(cp, where, piece));
     if (!where->step)
         return te_format(p, "gather%s%d(%s, %s, %s, %s, %s)", where->are_narrow ? "_near" : "", where->bits,
                          where->base, at, offsets_of(cp, where, piece), span ? span : "INT64_MAX", left);
-    if (span) return te_format(p, "load_within%d(%s, %s, %s, %s)", where->bits, where->base, at, where->step, span);
+    if (span)
+        return te_format(p, "load_within%d(%s, %s, %s, %s)", where->bits, where->base, at, where->step, span);
     const char *from = te_format(p, "%d(%s + %s", where->bits, where->base, at);
     if (is_partial(cp, where))
         return where->is_contiguous ? te_format(p, "load_first%s, %s)", from, left)
@@ -157,8 +163,9 @@ const char *c_load_lanes(c_printer *cp, const te_expr *load) {
     }
     const char *name = te_fresh_name(p, "v");
     for (int piece = 0; piece < c_piece_count(cp, load->dtype); piece++)
-        c_define_piece(cp, load->dtype, name, piece,
-                       te_format(p, "decode_%s(%s)", rush_dtype_name(load->dtype), raw_piece(cp, &where, span, piece)));
+        c_define_piece(
+            cp, load->dtype, name, piece,
+            te_format(p, "decode_%s(%s)", rush_dtype_name(load->dtype), raw_piece(cp, &where, span, piece)));
     return name;
 }
 
@@ -179,15 +186,17 @@ static const char *encoded(c_printer *cp, rush_dtype dtype, const char *value, i
     return te_format(&cp->text, "encode_%s(%s)", rush_dtype_name(dtype), c_piece(cp, value, piece));
 }
 
-static void store_whole(c_printer *cp, const places *where, const char *verb, rush_dtype dtype, const char *value) {
+static void store_whole(c_printer *cp, const places *where, const char *verb, rush_dtype dtype,
+                        const char *value) {
     for (int piece = 0; piece < c_piece_count(cp, dtype); piece++)
-        te_line(&cp->text, "%s%d(%s + %s, %s);", verb, where->bits, where->base, piece_offset(cp, where, piece),
-                encoded(cp, dtype, value, piece));
+        te_line(&cp->text, "%s%d(%s + %s, %s);", verb, where->bits, where->base,
+                piece_offset(cp, where, piece), encoded(cp, dtype, value, piece));
 }
 
 static void store_contiguous(c_printer *cp, const places *where, const te_buffer *target, const char *value) {
     te_printer *p = &cp->text;
-    bool streams = cp->lanes.parts * cp->width * dtype_size(target->dtype) >= CACHE_LINE && c_may_stream(cp, target);
+    bool streams =
+        cp->lanes.parts * cp->width * dtype_size(target->dtype) >= CACHE_LINE && c_may_stream(cp, target);
     if (streams) {
         te_open(p, "if (%s_streams && STARTS_LINE(%s + %s))", where->base, where->base, where->at);
         store_whole(cp, where, "stream", target->dtype, value);
@@ -203,7 +212,8 @@ void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const 
     for (int d = 0; d < target->rank; d++)
         te_mark_needed(p, indices[d]);
     places where = places_of(cp, target, indices, false);
-    const te_expr *active = cp->lanes.active ? cp->lanes.active : te_constant(p->context, RUSH_BOOL, (te_scalar){1});
+    const te_expr *active =
+        cp->lanes.active ? cp->lanes.active : te_constant(p->context, RUSH_BOOL, (te_scalar){1});
     const char *mask = cp->lanes.guard || !where.step ? c_lanes_name(cp, active) : NULL;
     bool is_plain = !mask && where.is_contiguous && !is_partial(cp, &where);
     if (is_plain) store_contiguous(cp, &where, target, value);
@@ -216,7 +226,8 @@ void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const 
         else if (where.is_contiguous)
             te_line(p, "store_first%d(%s + %s, %s, %s);", where.bits, where.base, at, raw, left);
         else
-            te_line(p, "store_strided%d(%s + %s, %s, %s, %s);", where.bits, where.base, at, where.step, raw, left);
+            te_line(p, "store_strided%d(%s + %s, %s, %s, %s);", where.bits, where.base, at, where.step, raw,
+                    left);
     }
     p->statement++;
     te_forget_reads(p, te_bit_of(p, target));

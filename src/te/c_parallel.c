@@ -4,25 +4,41 @@
 enum {
     MAX_COLLAPSED = 16,
     /* Rough figures, which only size tasks and choose how many vectors to interleave. */
-    INSTRUCTIONS_IN_A_SERIES = 20,
+    LONG_INSTRUCTIONS = 20,         /* in a series, a division or a gather */
     INSTRUCTIONS_IN_AN_ELEMENT = 8, /* the vector instructions that take as long as streaming an element */
     SCALAR_SLOWDOWN = 4,
     GUESSED_ITERATIONS = 64,
 };
 
-static void count_instructions(const te_expr *e, void *state) {
-    int *count = state;
-    if (e->kind == TE_CONSTANT || e->kind == TE_VARIABLE || *count > INT32_MAX / 2) return;
-    bool is_series = e->kind == TE_APPLY && te_formula_calls(e->function) &&
-                     (!pointwise_is_defined(e->function, RUSH_INT64) || e->function == FN_pow);
-    bool is_index = e->dtype == RUSH_INT64 && !e->reads;
-    *count += is_series ? INSTRUCTIONS_IN_A_SERIES : is_index ? 0 : dtype_size(e->dtype) == 8 ? 2 : 1;
+typedef struct instruction_count {
+    c_printer *cp;
+    int64_t count;
+} instruction_count;
+
+static bool is_gather(c_printer *cp, const te_expr *load) {
+    if (!cp->lanes.loop) return false;
+    return !c_step_of(cp, te_element_offset(&cp->text, load->buffer, load->operands));
 }
 
-int c_instructions_in(c_printer *cp, const te_stmt *s) {
-    int count = 0;
-    te_visit_stmt(cp->text.context, s, count_instructions, &count);
-    return count;
+static bool is_long(c_printer *cp, const te_expr *e) {
+    if (e->kind == TE_LOAD) return is_gather(cp, e);
+    if (e->kind != TE_APPLY || !te_formula_calls(e->function)) return false;
+    return !pointwise_is_defined(e->function, RUSH_INT64) || e->function == FN_pow ||
+           (pointwise_divides(e->function) && e->reads);
+}
+
+/* Index arithmetic is left out, since most of it is done once for a whole vector or a whole loop. */
+static void count_instructions(const te_expr *e, void *state) {
+    instruction_count *so_far = state;
+    if (e->operand_count == 0 || (e->dtype == RUSH_INT64 && !e->reads)) return;
+    int vectors = dtype_size(e->dtype) == sizeof(int64_t) ? 2 : 1;
+    so_far->count += is_long(so_far->cp, e) ? LONG_INSTRUCTIONS * vectors : vectors;
+}
+
+int64_t c_instructions_in(c_printer *cp, const te_stmt *s) {
+    instruction_count so_far = {cp, 0};
+    te_visit_stmt(cp->text.context, s, count_instructions, &so_far);
+    return so_far.count;
 }
 
 static const te_expr *real(te_context *c, double value) {
@@ -43,7 +59,8 @@ static const te_expr *cost_of(c_printer *cp, te_body body, const te_facts *facts
             cost = real(c, has_lanes ? elements : elements * SCALAR_SLOWDOWN);
         } else {
             te_facts inside = c_facts_inside(facts, s);
-            cost = cost_of(cp, s->body, &inside, outside, has_lanes || (s->kind == TE_LOOP && s->mode == TE_VECTORIZED));
+            cost = cost_of(cp, s->body, &inside, outside,
+                           has_lanes || (s->kind == TE_LOOP && s->mode == TE_VECTORIZED));
         }
         if (s->kind == TE_LOOP) {
             const te_expr *least = NULL;
@@ -85,8 +102,8 @@ static void collapse(c_printer *cp, const te_stmt *loop, collapsed *box) {
         box->extents[i] = te_fresh_name(p, "extent");
         const char *start = te_print_scalar(p, s->start);
         const char *stop = te_print_scalar(p, s->stop);
-        te_line(p, "const int64_t %s = %s, %s = i_maximum(%s - %s, 0);", box->starts[i], start, box->extents[i],
-                stop, start);
+        te_line(p, "const int64_t %s = %s, %s = i_maximum(%s - %s, 0);", box->starts[i], start,
+                box->extents[i], stop, start);
         c_add_local(cp, box->starts[i], NULL);
         c_add_local(cp, box->extents[i], NULL);
     }
@@ -133,7 +150,8 @@ static void print_outlined(c_printer *cp, const collapsed *box, const char *name
     int place = 2;
     for (const c_local *local = cp->locals; local; local = local->outer, place++) {
         if (local->temporary)
-            te_line(p, "%s *const %s = frame[%d].pointer;", te_stored_type(local->temporary->dtype), local->name, place);
+            te_line(p, "%s *const %s = frame[%d].pointer;", te_stored_type(local->temporary->dtype),
+                    local->name, place);
         else
             te_line(p, "const int64_t %s = frame[%d].integer;", local->name, place);
     }

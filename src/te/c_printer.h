@@ -112,7 +112,7 @@ static inline te_facts c_facts_inside(const te_facts *outer, const te_stmt *s) {
 
 void c_print_parallel_loop(c_printer *cp, const te_stmt *loop);
 /* About how many instructions a statement's expressions take. */
-int c_instructions_in(c_printer *cp, const te_stmt *s);
+int64_t c_instructions_in(c_printer *cp, const te_stmt *s);
 
 /* c_vector_loop.c */
 
@@ -121,6 +121,9 @@ int c_parts_for(c_printer *cp, const te_stmt *loop);
 void c_print_vector_loop(c_printer *cp, const te_stmt *loop, int parts);
 /* An if whose condition differs between lanes. */
 void c_print_masked_if(c_printer *cp, const te_stmt *s);
+
+/* c_tiles.c */
+
 /* Prints the serial loop, and gives true, if it is the outer one of a tile that transposes. */
 bool c_print_transposing_tile(c_printer *cp, const te_stmt *loop);
 

@@ -58,7 +58,8 @@ static const te_expr *combined(c_printer *cp, const te_reducer *reducer, const t
     const te_expr *e = te_combine(c, reducer, total, next);
     if (!cp->lanes.loop || !is_float_sum(reducer) || e->dtype != dtype_computed_as(e->dtype)) return e;
     if (te_is_call(next, FN_mul)) return TE(c, FN_add_product, total, next->operands[0], next->operands[1]);
-    if (te_is_call(next, FN_square)) return TE(c, FN_add_product, total, next->operands[0], next->operands[0]);
+    if (te_is_call(next, FN_square))
+        return TE(c, FN_add_product, total, next->operands[0], next->operands[0]);
     return e;
 }
 
@@ -96,8 +97,7 @@ static void start_total(c_printer *cp, c_total total, const te_expr *first) {
     c_total *started = TE_NEW(cp->text.context, c_total, 1);
     if (!started) return;
     c_lanes outside = cp->lanes;
-    if (total.kind == TOTAL_LANES)
-        cp->lanes = (c_lanes){.loop = total.vector_loop, .parts = total.parts};
+    if (total.kind == TOTAL_LANES) cp->lanes = (c_lanes){.loop = total.vector_loop, .parts = total.parts};
     *started = total;
     started->outer = cp->totals;
     started->name = te_fresh_name(&cp->text, "total");
@@ -135,13 +135,16 @@ static const te_expr *lanes_combined(c_printer *cp, const c_total *total) {
     int pieces = c_piece_count(cp, dtype);
     const te_expr *all = parts_combined(cp, total, 0, total->parts);
     if (pieces == 2)
-        all = te_combine(p->context, total->store->reducer, all, rearranged(cp, c_lanes_name(cp, all), dtype, 0, 1, 0));
+        all = te_combine(p->context, total->store->reducer, all,
+                         rearranged(cp, c_lanes_name(cp, all), dtype, 0, 1, 0));
     for (int distance = cp->width / 2; distance >= pieces; distance /= 2)
         all = te_combine(p->context, total->store->reducer, all,
                          rearranged(cp, c_lanes_name(cp, all), dtype, 0, 0, distance));
     const char *first = c_piece(cp, c_lanes_name(cp, all), 0);
     cp->lanes = outside;
-    return current(cp, te_format(p, "((%s)%s[0]%s)", te_value_type(dtype), first, dtype == RUSH_BOOL ? " & 1" : ""), dtype);
+    return current(
+        cp, te_format(p, "((%s)%s[0]%s)", te_value_type(dtype), first, dtype == RUSH_BOOL ? " & 1" : ""),
+        dtype);
 }
 
 void c_finish_totals(c_printer *cp, const c_total *until) {
@@ -243,7 +246,8 @@ static void keep_elements(c_printer *cp, const te_stmt *s, way_in way) {
                      has_element_to_itself(cp, way.loop, s);
         bool is_short = !is_float_sum(s->reducer) || way.iterations <= CHUNK_ELEMENTS;
         if (keeps && way.vector_loop && is_short)
-            start_total(cp, (c_total){.store = s, way.vector_loop, way.parts, TOTAL_LANES}, s->reducer->identity);
+            start_total(cp, (c_total){.store = s, way.vector_loop, way.parts, TOTAL_LANES},
+                        s->reducer->identity);
         else if (keeps && !total)
             start_total(cp, (c_total){.store = s, .kind = TOTAL_ELEMENT}, element_of(cp, s));
     } else if (s->body.count > 0) {

@@ -19,22 +19,22 @@ bool c_declares(const te_stmt *s, const te_buffer *temporary) {
     return found;
 }
 
+/* A constant that `e` plainly cannot exceed. An integer minimum keeps its constant on the right. */
 static int64_t constant_limit(const te_expr *e) {
     if (e->kind == TE_CONSTANT) return e->value.integer;
     if (!te_is_call(e, FN_minimum)) return INT64_MAX;
-    return min64(constant_limit(e->operands[0]), e->operands[1]->kind == TE_CONSTANT ? e->operands[1]->value.integer : INT64_MAX);
+    const te_expr *right = e->operands[1];
+    return min64(constant_limit(e->operands[0]),
+                 right->kind == TE_CONSTANT ? right->value.integer : INT64_MAX);
 }
 
 int64_t c_most_iterations(c_printer *cp, const te_stmt *loop) {
     te_context *c = cp->text.context;
     const te_expr *extent = te_simplified(c, TE(c, FN_sub, loop->stop, loop->start), cp->text.facts);
     const te_expr *least = NULL;
-    const te_expr *greatest = extent;
+    const te_expr *greatest = NULL;
     if (!te_bounds(c, extent, cp->text.facts, NULL, &least, &greatest)) greatest = extent;
-    int64_t most = min64(constant_limit(extent), constant_limit(greatest));
-    if (te_is_call(extent, FN_minimum) && extent->operands[0]->kind == TE_CONSTANT)
-        most = min64(most, extent->operands[0]->value.integer);
-    return max64(most, 0);
+    return max64(min64(constant_limit(extent), constant_limit(greatest)), 0);
 }
 
 typedef struct bound_walk {
@@ -56,7 +56,8 @@ static void bound_step(const te_expr *e, void *state) {
 static void reserve(c_printer *cp, const te_expr *elements, int64_t element_bytes) {
     te_printer *p = &cp->text;
     te_context *c = p->context;
-    const te_expr *padded = TE(c, FN_add, TE(c, FN_mul, elements, te_int(c, element_bytes)), te_int(c, CACHE_LINE - 1));
+    const te_expr *padded =
+        TE(c, FN_add, TE(c, FN_mul, elements, te_int(c, element_bytes)), te_int(c, CACHE_LINE - 1));
     const te_expr *bytes = TE(c, FN_bitwise_and, padded, te_int(c, -CACHE_LINE));
     bound_walk walk = {c, TE(c, FN_abs, te_cast(c, bytes, RUSH_FLOAT64))};
     te_visit(c, bytes, bound_step, &walk);
@@ -79,11 +80,13 @@ void c_declare(c_printer *cp, const te_buffer *temporary, int copies) {
         is_small = temporary->sizes[d]->kind == TE_CONSTANT && temporary->sizes[d]->value.integer <= room;
     if (is_small) {
         bool has_vectors = count * copies >= cp->width;
-        te_line(p, "%s%s %s[%" PRId64 "];", has_vectors ? "_Alignas(vec_f32) " : "", type, name, count * copies);
+        te_line(p, "%s%s %s[%" PRId64 "];", has_vectors ? "_Alignas(vec_f32) " : "", type, name,
+                count * copies);
         cp->stack_bytes += count * element_bytes;
     } else {
         reserve(cp, elements, element_bytes);
-        te_line(p, "%s *const %s = (%s *)(workspace + layout[%d]);", type, name, type, cp->reservation_count++);
+        te_line(p, "%s *const %s = (%s *)(workspace + layout[%d]);", type, name, type,
+                cp->reservation_count++);
     }
     te_bind_buffer(p, temporary, name);
     te_forget_reads(p, te_bit_of(p, temporary));
@@ -117,7 +120,8 @@ static void print_serial_loop(c_printer *cp, const te_stmt *loop) {
     c_keep_elements(cp, loop);
     const char *index = te_fresh_name(p, "i");
     if (loop->mode == TE_UNROLLED)
-        te_line(p, "_Pragma(\"GCC unroll %d\")", loop->factor > 0 && loop->factor < MAX_UNROLLING ? loop->factor : MAX_UNROLLING);
+        te_line(p, "_Pragma(\"GCC unroll %d\")",
+                loop->factor > 0 && loop->factor < MAX_UNROLLING ? loop->factor : MAX_UNROLLING);
     te_open(p, "for (int64_t %s = %s; %s < %s; %s++)", index, start, index, stop, index);
     te_bind(p, loop->variable, index);
     c_add_local(cp, index, NULL);

@@ -6,6 +6,8 @@
 
 /* An output of this size would leave the cache before anything read it. */
 enum { STREAMED_BYTES = 32 << 20 };
+/* Each needs one of the CPU's few buffers for combining writes. */
+enum { MAX_STREAMED_OUTPUTS = 4 };
 
 extern const char te_standard_prelude[], te_interface_prelude[], te_vector_prelude[], te_lanes_prelude[],
     te_access_prelude[];
@@ -46,7 +48,8 @@ const char *c_import_for(c_printer *cp, pointwise_function function, rush_dtype 
     if (is_in_prelude(function, computed_as)) return NULL;
     c_imports *imports = cp->imports;
     int i = 0;
-    while (i < imports->count && (imports->items[i].function != function || imports->items[i].computed_as != computed_as))
+    while (i < imports->count &&
+           (imports->items[i].function != function || imports->items[i].computed_as != computed_as))
         i++;
     imports->items[i].function = function;
     imports->items[i].computed_as = computed_as;
@@ -64,8 +67,8 @@ static const char *apply_real(te_printer *p, pointwise_function function, rush_d
     if (import) {
         const char *result = te_fresh_name(p, "v");
         te_line(p, "%s %s;", type, result);
-        te_line(p, "%s.apply(&%s, &%s, &(%s){%s}, &(%s){%s}, 1);", import, import, result, type, operands[0], type,
-                operands[count - 1]);
+        te_line(p, "%s.apply(&%s, &%s, &(%s){%s}, &(%s){%s}, 1);", import, import, result, type, operands[0],
+                type, operands[count - 1]);
         return result;
     }
     const char *suffix = te_format(p, "_%s", c_lane_type(computed_as));
@@ -91,9 +94,11 @@ static const te_expr *is_large(te_context *c, const te_buffer *target) {
 }
 
 bool c_may_stream(c_printer *cp, const te_buffer *target) {
+    const te_function *function = cp->function;
+    if (function->buffer_count - function->input_count > MAX_STREAMED_OUTPUTS) return false;
     bool is_output = false;
-    for (size_t i = cp->function->input_count; i < cp->function->buffer_count; i++)
-        is_output |= cp->function->buffers[i] == target;
+    for (size_t i = function->input_count; i < function->buffer_count; i++)
+        is_output |= function->buffers[i] == target;
     return is_output && !(te_bit_of(&cp->text, target) & cp->read_back) &&
            !te_is_int(is_large(cp->text.context, target), 0);
 }
@@ -103,15 +108,16 @@ static void print_streaming_choice(c_printer *cp, size_t output) {
     te_printer *p = &cp->text;
     const char *text = te_scalar_name(p, is_large(p->context, cp->function->buffers[output]));
     for (size_t i = 0; i < cp->function->input_count; i++) {
-        if (cp->function->buffers[i]->dtype == cp->function->buffers[output]->dtype)
-            text = te_format(p, "%s && p%zu != p%zu", text, output, i);
+        if (dtype_size(cp->function->buffers[i]->dtype) == dtype_size(cp->function->buffers[output]->dtype))
+            text = te_format(p, "%s && (void *)p%zu != p%zu", text, output, i);
     }
     te_line(p, "const bool p%zu_streams = %s;", output, text);
 }
 
 void c_print_return(c_printer *cp) {
     for (size_t i = 0; i < cp->function->buffer_count; i++) {
-        if (c_may_stream(cp, cp->function->buffers[i])) te_line(&cp->text, "if (p%zu_streams) finish_streaming();", i);
+        if (c_may_stream(cp, cp->function->buffers[i]))
+            te_line(&cp->text, "if (p%zu_streams) finish_streaming();", i);
     }
     te_line(&cp->text, "return fault;");
     te_close(&cp->text);
@@ -130,7 +136,8 @@ static void note_reductions(c_printer *cp, const te_stmt *s) {
 
 void c_print_arguments(c_printer *cp) {
     for (size_t i = 0; i < cp->function->buffer_count; i++)
-        te_line(&cp->text, "%s%s *const p%zu = call->buffers[%zu];", i < cp->function->input_count ? "const " : "",
+        te_line(&cp->text, "%s%s *const p%zu = call->buffers[%zu];",
+                i < cp->function->input_count ? "const " : "",
                 te_stored_type(cp->function->buffers[i]->dtype), i, i);
     print_scalars(cp, "call->scalars");
     for (size_t i = 0; i < cp->function->buffer_count; i++) {
@@ -167,8 +174,11 @@ static int width_of(isa target) {
 static rush_status print_function(const te_function *function, size_t index, isa target, c_imports *imports,
                                   te_text *unit, bool *has_workspace) {
     te_text body = {0};
-    c_printer printer = {.text = {function->context, &c_dialect, &body}, .function = function,
-                         .width = width_of(target), .imports = imports, .outlined = unit};
+    c_printer printer = {.text = {function->context, &c_dialect, &body},
+                         .function = function,
+                         .width = width_of(target),
+                         .imports = imports,
+                         .outlined = unit};
     te_printer *p = &printer.text;
     printer.name = te_format(p, "kernel%zu", index);
     for (size_t i = 0; i < function->buffer_count; i++)
@@ -211,8 +221,8 @@ static void print_prelude(te_printer *p, isa target) {
     te_write(p, p->out, te_scalar_prelude);
     te_write(p, p->out, te_half_prelude);
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        te_line(p, "#define TYPE_%s\n#define KERNEL_TYPE %s\n%s#undef KERNEL_TYPE\n#undef TYPE_%s", types[i][0],
-                types[i][1], te_vector_prelude, types[i][0]);
+        te_line(p, "#define TYPE_%s\n#define KERNEL_TYPE %s\n%s#undef KERNEL_TYPE\n#undef TYPE_%s",
+                types[i][0], types[i][1], te_vector_prelude, types[i][0]);
     te_write(p, p->out, te_lanes_prelude);
     for (int bits = 8; bits <= 64; bits *= 2)
         te_line(p, "#define BITS %d\n%s", bits, te_access_prelude);
@@ -242,7 +252,9 @@ rush_status te_print_c(const te_function *functions, size_t count, isa target, c
         te_line(&p, "    {kernel%zu, %s},", i, has_workspace ? te_format(&p, "kernel%zu_measure", i) : "0");
     }
     te_line(&p, "    {0}};");
-    te_line(&p, "__attribute__((visibility(\"default\"))) const te_contents te_unit = {%d, %zu, %d, kernels, imports};",
+    te_line(&p,
+            "__attribute__((visibility(\"default\"))) const te_contents te_unit = {%d, %zu, %d, kernels, "
+            "imports};",
             TE_CPU_ABI_VERSION, count, imports.count);
     p.out = &unit;
     print_prelude(&p, target);

@@ -62,7 +62,8 @@ static bool fits_int32(c_printer *cp, const te_expr *e) {
 
 static const te_expr *narrowed(c_printer *cp, const te_expr *e, int *budget) {
     te_context *c = cp->text.context;
-    if (e->kind == TE_CAST && e->operands[0]->dtype <= RUSH_INT32) return te_cast(c, e->operands[0], RUSH_INT32);
+    if (e->kind == TE_CAST && e->operands[0]->dtype <= RUSH_INT32)
+        return te_cast(c, e->operands[0], RUSH_INT32);
     if (--*budget < 0 || !fits_int32(cp, e)) return NULL;
     int64_t step = 0;
     if (has_small_step(cp, e, &step)) return te_cast(c, e, RUSH_INT32);
@@ -127,7 +128,8 @@ static const te_expr *simpler_division(te_context *c, const te_expr *e) {
     if ((divisor & (divisor - 1)) == 0 && e->function == FN_remainder)
         return TE(c, FN_bitwise_and, a, te_constant(c, e->dtype, (te_scalar){b->value.integer - 1}));
     if (e->function != FN_remainder && e->function != FN_fmod) return NULL;
-    return TE(c, FN_sub, a, TE(c, FN_mul, TE(c, e->function == FN_fmod ? FN_div_trunc : FN_div_floor, a, b), b));
+    return TE(c, FN_sub, a,
+              TE(c, FN_mul, TE(c, e->function == FN_fmod ? FN_div_trunc : FN_div_floor, a, b), b));
 }
 
 static const te_expr *simpler_logic(te_context *c, const te_expr *e) {
@@ -174,13 +176,15 @@ static const char *wrapped(c_printer *cp, rush_dtype dtype, const char *text) {
 }
 
 /* A piece of `name`, which has the lanes' type for `from`, in the lanes' type for `to`. */
-static const char *converted_piece(c_printer *cp, const char *name, rush_dtype from, rush_dtype to, int piece) {
+static const char *converted_piece(c_printer *cp, const char *name, rush_dtype from, rush_dtype to,
+                                   int piece) {
     te_printer *p = &cp->text;
     if (strcmp(c_lane_type(from), c_lane_type(to)) == 0) return c_piece(cp, name, piece);
     const char *convert = te_format(p, "%s_from_%s", c_lane_type(to), c_lane_type(from));
     if (is_wide(from) == is_wide(to)) return te_format(p, "%s(%s)", convert, c_piece(cp, name, piece));
     if (is_wide(to)) return te_format(p, "%s(%s, %d)", convert, c_piece(cp, name, piece / 2), piece % 2);
-    return te_format(p, "%s(%s, %s)", convert, c_piece(cp, name, 2 * piece), c_piece(cp, name, 2 * piece + 1));
+    return te_format(p, "%s(%s, %s)", convert, c_piece(cp, name, 2 * piece),
+                     c_piece(cp, name, 2 * piece + 1));
 }
 
 static const char *cast_piece(c_printer *cp, const te_expr *e, const char *operand, int piece) {
@@ -191,8 +195,9 @@ static const char *cast_piece(c_printer *cp, const te_expr *e, const char *opera
                          c_piece(cp, operand, 2 * piece + 1));
     if (e->dtype == RUSH_BOOL) return te_format(p, "%s != 0", c_piece(cp, operand, piece));
     if (from == RUSH_BOOL)
-        return te_format(p, "v_truth_%s(%s)", c_lane_type(e->dtype),
-                         converted_piece(cp, operand, from, is_wide(e->dtype) ? RUSH_INT64 : RUSH_INT32, piece));
+        return te_format(
+            p, "v_truth_%s(%s)", c_lane_type(e->dtype),
+            converted_piece(cp, operand, from, is_wide(e->dtype) ? RUSH_INT64 : RUSH_INT32, piece));
     const char *text = converted_piece(cp, operand, from, e->dtype, piece);
     bool is_exact = category_of(from) == category_of(e->dtype) && dtype_promote(from, e->dtype) == e->dtype;
     return is_exact ? text : wrapped(cp, e->dtype, text);
@@ -215,10 +220,10 @@ static const char *computed_piece(c_printer *cp, const te_expr *e, const char *c
     te_printer *p = &cp->text;
     if (e->kind == TE_CAST) return cast_piece(cp, e, operands[0], piece);
     if (e->kind == TE_SELECT)
-        return te_format(p, "v_select_%s(%s, %s, %s)", c_lane_type(e->dtype),
-                         converted_piece(cp, operands[0], RUSH_BOOL, is_wide(e->dtype) ? RUSH_INT64 : RUSH_BOOL,
-                                         piece),
-                         c_piece(cp, operands[1], piece), c_piece(cp, operands[2], piece));
+        return te_format(
+            p, "v_select_%s(%s, %s, %s)", c_lane_type(e->dtype),
+            converted_piece(cp, operands[0], RUSH_BOOL, is_wide(e->dtype) ? RUSH_INT64 : RUSH_BOOL, piece),
+            c_piece(cp, operands[1], piece), c_piece(cp, operands[2], piece));
     if (e->dtype != RUSH_BOOL) return wrapped(cp, e->dtype, formula_piece(cp, e, operands, piece));
     if (!is_wide(e->operands[0]->dtype)) return formula_piece(cp, e, operands, piece);
     return te_format(p, "i32_from_i64(%s, %s)", formula_piece(cp, e, operands, 2 * piece),
@@ -284,9 +289,11 @@ static const char *compared_ramps(c_printer *cp, const te_expr *e) {
     c_define_piece(cp, RUSH_INT32, gap, 0, te_format(p, "splat_i32(clamped_difference(%s, %s))", b, a));
     const char *name = te_fresh_name(p, "v");
     for (int piece = 0; piece < cp->lanes.parts; piece++) {
-        const char *gain = te_format(p, "(POSITIONS_i32 + %d) * %" PRId64, piece * cp->width, step[0] - step[1]);
-        c_define_piece(cp, RUSH_BOOL, name, piece,
-                       te_formula(p, e->function, (const char *[]){gain, gap, ""}, (te_spelling){"", "", "", ""}));
+        const char *gain =
+            te_format(p, "(POSITIONS_i32 + %d) * %" PRId64, piece * cp->width, step[0] - step[1]);
+        c_define_piece(
+            cp, RUSH_BOOL, name, piece,
+            te_formula(p, e->function, (const char *[]){gain, gap, ""}, (te_spelling){"", "", "", ""}));
     }
     return name;
 }
@@ -295,8 +302,9 @@ static const char *broadcast(c_printer *cp, const te_expr *e) {
     te_printer *p = &cp->text;
     const char *scalar = te_scalar_name(p, e);
     const char *name = te_fresh_name(p, BROADCAST_PREFIX);
-    c_define_piece(cp, e->dtype, name, 0,
-                   te_format(p, "splat_%s(%s%s)", c_lane_type(e->dtype), e->dtype == RUSH_BOOL ? "-" : "", scalar));
+    c_define_piece(
+        cp, e->dtype, name, 0,
+        te_format(p, "splat_%s(%s%s)", c_lane_type(e->dtype), e->dtype == RUSH_BOOL ? "-" : "", scalar));
     return name;
 }
 

@@ -31,7 +31,8 @@ static void apply_import(const te_import *import, void *out, const void *a, cons
 
 static rush_status resolve(te_import *import) {
     for (int function = 0; function < FN_COUNT; function++) {
-        if (strcmp(import->name, pointwise_name(function)) != 0 || !pointwise_is_defined(function, RUSH_FLOAT32))
+        if (strcmp(import->name, pointwise_name(function)) != 0 ||
+            !pointwise_is_defined(function, RUSH_FLOAT32))
             continue;
         import->code = function;
         import->apply = apply_import;
@@ -69,7 +70,8 @@ static rush_status open_image(const void *image, size_t size, void **handle) {
 static rush_status link_contents(const te_contents *contents) {
     if (!contents) return FAIL(RUSH_INVALID_ARGUMENT, "the shared object holds no Rushlight kernels");
     if (contents->version != TE_CPU_ABI_VERSION)
-        return FAIL(RUSH_UNSUPPORTED, "the compiled kernels are of version %d, and this release calls version %d",
+        return FAIL(RUSH_UNSUPPORTED,
+                    "the compiled kernels are of version %d, and this release calls version %d",
                     contents->version, TE_CPU_ABI_VERSION);
     for (int i = 0; i < contents->import_count; i++)
         TRY(resolve(&contents->imports[i]));
@@ -143,7 +145,8 @@ static int run_parallel(const te_call *call, int64_t items, double cost, te_rang
     if (items <= 0) return TE_NO_FAULT;
     if (running->threads == 1) return function(frame, 0, items, thread_workspace(running, 0));
     atomic_int fault = TE_NO_FAULT;
-    parallel_job job = {running, split_into_tasks(items, (int64_t)fmax(fmin(cost, INT32_MAX), 1)), function, frame, &fault};
+    parallel_job job = {running, split_into_tasks(items, (int64_t)fmax(fmin(cost, INT32_MAX), 1)), function,
+                        frame, &fault};
     parallel_for(running->threads, job.split.tasks, run_task, &job);
     return fault;
 }

@@ -140,7 +140,8 @@ const char *te_print_scalar(te_printer *p, const te_expr *e) {
     te_mark_needed(p, e);
     const char *name = te_scalar_name(p, e);
     const te_expr *fault = te_fault_of(p, e);
-    if (fault && te_can_fault(p->context, p->facts, e)) te_line(p, "fault |= (int)%s;", te_scalar_name(p, fault));
+    if (fault && te_can_fault(p->context, p->facts, e))
+        te_line(p, "fault |= (int)%s;", te_scalar_name(p, fault));
     p->statement++;
     return name;
 }
@@ -156,7 +157,7 @@ void te_print_assignment(te_printer *p, const te_buffer *target, const te_expr *
 void te_print_store(te_printer *p, const te_stmt *store) {
     const te_expr *value = store->value;
     if (store->reducer)
-        value = te_combine(p->context, store->reducer, te_load(p->context, store->buffer, store->indices, false),
-                           value);
+        value = te_combine(p->context, store->reducer,
+                           te_load(p->context, store->buffer, store->indices, false), value);
     te_print_assignment(p, store->buffer, store->indices, te_print_scalar(p, value));
 }

@@ -130,8 +130,9 @@ static const te_expr *derive_fault(te_printer *p, const te_expr *e) {
         const te_expr *chosen = te_fault_of(p, e->operands[1]);
         const te_expr *otherwise = te_fault_of(p, e->operands[2]);
         const te_expr *none = fault_code(c, TE_NO_FAULT);
-        return either_fault(c, te_fault_of(p, e->operands[0]),
-                            te_select(c, e->operands[0], chosen ? chosen : none, otherwise ? otherwise : none));
+        return either_fault(
+            c, te_fault_of(p, e->operands[0]),
+            te_select(c, e->operands[0], chosen ? chosen : none, otherwise ? otherwise : none));
     }
     const te_expr *fault = NULL;
     for (int i = 0; i < e->operand_count; i++)
@@ -161,8 +162,8 @@ te_note *te_note_of(te_printer *p, const te_expr *e) {
     if (e->kind == TE_LOAD) note->reads = te_bit_of(p, e->buffer);
     note->is_data = e->kind == TE_LOAD || e->dtype != RUSH_INT64 ||
                     (e->kind == TE_VARIABLE && !e->is_size && !e->is_index) ||
-                    (e->kind == TE_CONSTANT && clamp64(e->value.integer, -LARGE_CONSTANT, LARGE_CONSTANT) !=
-                                                   e->value.integer);
+                    (e->kind == TE_CONSTANT &&
+                     clamp64(e->value.integer, -LARGE_CONSTANT, LARGE_CONSTANT) != e->value.integer);
     for (int i = 0; i < e->operand_count; i++) {
         const te_note *operand = te_note_of(p, e->operands[i]);
         note->reads |= operand->reads;
@@ -271,7 +272,7 @@ bool te_load_needs_test(te_printer *p, const te_expr *load) {
 const te_expr *te_element_offset(te_printer *p, const te_buffer *source, const te_expr *const *indices) {
     const te_expr *offset = te_offset(p->context, source, indices);
     return source->rank < 2 || te_note_of(p, offset)->is_data ? offset
-                                                               : te_simplified(p->context, offset, p->facts);
+                                                              : te_simplified(p->context, offset, p->facts);
 }
 
 const te_expr *te_span(te_context *c, const te_buffer *source) {

@@ -23,7 +23,8 @@ typedef struct te_printer te_printer;
 typedef struct te_dialect {
     bool wraps; /* signed overflow is defined; if not, integers are added and multiplied as unsigned */
     /* Gives the text of a function of floats or of doubles. If this is NULL, or gives NULL, the text is that
-     * of pointwise_functions.h, and the source overloads the v_ functions there for both types, bar v_truth. */
+     * of pointwise_functions.h, and the source overloads the v_ functions there for both types, bar v_truth.
+     */
     const char *(*apply_real)(te_printer *p, pointwise_function function, rush_dtype computed_as,
                               const char *const *operands);
 } te_dialect;
@@ -39,7 +40,7 @@ typedef struct te_note {
     const char *lanes; /* the same, for a back end's vector of it */
     uint64_t reads;    /* the te_bit_of each buffer under it; a buffer's own bit */
     const te_expr *fault;
-    bool is_data;       /* it holds a load, a large constant, or a variable that is no size or index */
+    bool is_data;             /* it holds a load, a large constant, or a variable that is no size or index */
     const te_stmt *judged_in; /* the vectorised loop that `varies` is known for */
     bool varies;
     uint32_t needed_in; /* one more than the last statement that was sure to evaluate it */
@@ -53,7 +54,7 @@ struct te_printer {
     te_text *out; /* where lines go; it may be changed at any time */
 
     const te_facts *facts; /* if kept up to date, they spare some range tests */
-    int depth, margin; /* scopes that are open, and how many of them not to indent by */
+    int depth, margin;     /* scopes that are open, and how many of them not to indent by */
     int name_count, buffer_count;
     uint32_t statement;
     arena memory;

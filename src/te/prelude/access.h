@@ -79,16 +79,17 @@ ALWAYS_INLINE RAW SIZED(load_strided)(const void *from, int64_t step) {
 
 typedef VECTOR_OF(JOIN(SIZED(uint), _t), 2 * sizeof(RAW)) SIZED(doubled);
 
-/* Sets the first `count` lanes from two loads, of which the second ends on the last element that is wanted. */
-#define PICK(result, from, step, count)                                                   \
-    do {                                                                                  \
-        enum { LENGTH = sizeof(result) / sizeof(ELEMENT) };                               \
-        const int second = ((count) - 1) * (step) + 1 - LENGTH;                           \
-        __typeof__(result) early, late, positions = {0};                                  \
-        memcpy(&early, from, sizeof early);                                               \
-        memcpy(&late, (from) + second, sizeof late);                                      \
+/* Sets the first `count` lanes from two loads, of which the second ends on the last element that is wanted.
+ */
+#define PICK(result, from, step, count)                                                              \
+    do {                                                                                             \
+        enum { LENGTH = sizeof(result) / sizeof(ELEMENT) };                                          \
+        const int second = ((count)-1) * (step) + 1 - LENGTH;                                        \
+        __typeof__(result) early, late, positions = {0};                                             \
+        memcpy(&early, from, sizeof early);                                                          \
+        memcpy(&late, (from) + second, sizeof late);                                                 \
         EACH_LANE(i, count) positions[i] = i * (step) + (i * (step) < LENGTH ? 0 : LENGTH - second); \
-        MIX(result, early, late, positions, LENGTH);                                      \
+        MIX(result, early, late, positions, LENGTH);                                                 \
     } while (0)
 
 /* For a constant step of -1, 2, 3 or 4. */
@@ -148,7 +149,8 @@ OUT_OF_LINE void scatter64(void *to, vec_i64 offsets, RAW v, vec_i64 mask) {
 
 #else
 
-OUT_OF_LINE RAW SIZED(gather_each)(const ELEMENT *from, vec_i64 low, vec_i64 high, int64_t span, int64_t left) {
+OUT_OF_LINE RAW SIZED(gather_each)(const ELEMENT *from, vec_i64 low, vec_i64 high, int64_t span,
+                                   int64_t left) {
     RAW v = {0};
     EACH_LANE(i, COUNT) {
         int64_t offset = i < HALF_WIDTH ? low[i % HALF_WIDTH] : high[i % HALF_WIDTH];
@@ -176,8 +178,8 @@ ALWAYS_INLINE RAW SIZED(from_window)(const ELEMENT *start, vec_i32 reach, vec_i3
 }
 
 /* Gives false unless the lanes are such, and `excess` is all zeros. */
-ALWAYS_INLINE bool SIZED(gather_window)(RAW *v, const ELEMENT *from, int64_t at, vec_i32 offsets, vec_i32 excess,
-                                        int64_t span, int64_t left) {
+ALWAYS_INLINE bool SIZED(gather_window)(RAW *v, const ELEMENT *from, int64_t at, vec_i32 offsets,
+                                        vec_i32 excess, int64_t span, int64_t left) {
     vec_i32 first = permute(offsets, (vec_i32){0});
     vec_i32 last = permute(offsets, splat_i32(COUNT - 1));
     vec_i32 least = v_min_i32(first, last);
@@ -194,7 +196,8 @@ ALWAYS_INLINE bool SIZED(gather_window)(RAW *v, const ELEMENT *from, int64_t at,
 ALWAYS_INLINE RAW SIZED(gather)(const void *from, int64_t at, vec_i64 low, vec_i64 high, int64_t span,
                                 int64_t left) {
     RAW v;
-    if (SIZED(gather_window)(&v, from, at, i32_from_i64(low, high), (vec_i32)((low | high) & ~(int64_t)INT32_MAX), span, left))
+    if (SIZED(gather_window)(&v, from, at, i32_from_i64(low, high),
+                             (vec_i32)((low | high) & ~(int64_t)INT32_MAX), span, left))
         return v;
     return SIZED(gather_each)(from, low + at, high + at, span, left);
 }
@@ -209,7 +212,8 @@ ALWAYS_INLINE RAW SIZED(gather_near)(const void *from, int64_t at, vec_i32 offse
 /* For offsets that never fall from one lane to the next, and rise by at most 1. */
 ALWAYS_INLINE RAW SIZED(load_rising)(const void *from, vec_i32 offsets) {
     vec_i32 positions = offsets - permute(offsets, (vec_i32){0});
-    return SIZED(from_window)((const ELEMENT *)from + offsets[0], permute(positions, splat_i32(COUNT - 1)), positions);
+    return SIZED(from_window)((const ELEMENT *)from + offsets[0], permute(positions, splat_i32(COUNT - 1)),
+                              positions);
 }
 
 OUT_OF_LINE void SIZED(scatter)(void *to, vec_i64 low, vec_i64 high, RAW v, vec_i32 mask) {
@@ -248,7 +252,8 @@ OUT_OF_LINE void SIZED(scatter)(void *to, vec_i64 low, vec_i64 high, RAW v, vec_
 #endif
 #endif
 
-ALWAYS_INLINE void SIZED(transpose_squares)(ELEMENT *to, int64_t to_step, const ELEMENT *from, int64_t from_step) {
+ALWAYS_INLINE void SIZED(transpose_squares)(ELEMENT *to, int64_t to_step, const ELEMENT *from,
+                                            int64_t from_step) {
     typedef VECTOR_OF(JOIN(SIZED(uint), _t), 16 * SQUARES) row;
     row rows[SIDE], zipped[SIDE];
     EACH_LANE(i, SIDE) {
@@ -273,12 +278,12 @@ ALWAYS_INLINE void SIZED(transpose_squares)(ELEMENT *to, int64_t to_step, const 
         EACH_LANE(i, SIDE) rows[i] = zipped[i];
     }
     typedef row unaligned_row __attribute__((aligned(1), may_alias));
-    EACH_LANE(i, SIDE) *(unaligned_row *)(to + i * to_step) = rows[i];
+    EACH_LANE(i, SIDE) * (unaligned_row *)(to + i * to_step) = rows[i];
 }
 
 /* to[r * to_step + c] = from[c * from_step + r] */
-OUT_OF_LINE void SIZED(transpose)(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t rows,
-                                  int64_t columns) {
+OUT_OF_LINE void SIZED(transpose)(void *to, int64_t to_step, const void *from, int64_t from_step,
+                                  int64_t rows, int64_t columns) {
     ELEMENT *out = to;
     const ELEMENT *in = from;
     int64_t whole_rows = rows & -SIDE;

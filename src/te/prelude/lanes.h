@@ -54,7 +54,8 @@ typedef VECTOR_OF(float, 2 * WIDTH) half_f32;
 #ifdef __clang__
 #define SHUFFLE __builtin_shufflevector
 #define MIX(result, a, b, positions, count) \
-    EACH_LANE(i, count)(result)[i] = (positions)[i] < (count) ? (a)[(positions)[i]] : (b)[(positions)[i] - (count)]
+    EACH_LANE(i, count)                     \
+    (result)[i] = (positions)[i] < (count) ? (a)[(positions)[i]] : (b)[(positions)[i] - (count)]
 #else
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
 #define MIX(result, a, b, positions, count) (result) = __builtin_shuffle(a, b, positions)
@@ -107,7 +108,11 @@ ALWAYS_INLINE half_i32 half_of(vec_i32 v, int half) {
 #if __has_builtin(__builtin_shufflevector)
     return half ? __builtin_shufflevector(v, v, HIGH_LANES) : __builtin_shufflevector(v, v, LOW_LANES);
 #else
-    return (union { vec_i32 whole; half_i32 halves[2]; }){v}.halves[half];
+    return (union {
+               vec_i32 whole;
+               half_i32 halves[2];
+           }){v}
+        .halves[half];
 #endif
 }
 
@@ -115,7 +120,11 @@ ALWAYS_INLINE vec_i32 joined(half_i32 low, half_i32 high) {
 #if __has_builtin(__builtin_shufflevector)
     return __builtin_shufflevector(low, high, LOW_LANES, HIGH_LANES);
 #else
-    return (union { half_i32 halves[2]; vec_i32 whole; }){{low, high}}.whole;
+    return (union {
+               half_i32 halves[2];
+               vec_i32 whole;
+           }){{low, high}}
+        .whole;
 #endif
 }
 
@@ -239,7 +248,7 @@ ALWAYS_INLINE raw8 narrow8(vec_i32 v) {
  * number of the lanes' type would have if it were stored and loaded. */
 
 #define wrap_bool(v) ((v) != 0)
-#define wrap_uint8(v) ((v) & 0xff)
+#define wrap_uint8(v) ((v)&0xff)
 #define wrap_int8(v) ((v) << 24 >> 24)
 #define wrap_int16(v) ((v) << 16 >> 16)
 #define wrap_float16(v) decode_float16(encode_float16(v))
@@ -255,7 +264,7 @@ ALWAYS_INLINE raw8 narrow8(vec_i32 v) {
 #define decode_float32(v) ((vec_f32)(v))
 #define decode_float64(v) ((vec_f64)(v))
 
-#define encode_bool(v) narrow8((v) & 1)
+#define encode_bool(v) narrow8((v)&1)
 #define encode_uint8(v) narrow8(v)
 #define encode_int8(v) narrow8(v)
 #define encode_int16(v) narrow16(v)

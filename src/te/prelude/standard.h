@@ -1,8 +1,9 @@
 /* The little that the vector headers need of the system's. Including immintrin.h would take longer than
  * compiling a small unit, so the intrinsics are spelt as the builtins of gcc and clang. */
 
-/* On x86, gcc does not schedule before allocating registers unless told to. That is what interleaves the parts
- * of a value, whose polynomials are otherwise bound by latency. Before gcc 12 this would undo other flags. */
+/* On x86, gcc does not schedule before allocating registers unless told to. That is what interleaves the
+ * parts of a value, whose polynomials are otherwise bound by latency. Before gcc 12 this would undo other
+ * flags. */
 #if !defined(__clang__) && __GNUC__ >= 12
 #pragma GCC optimize("schedule-insns", "sched-pressure")
 #endif
@@ -104,11 +105,11 @@ typedef union word {
 #elif defined(TARGET_NEON)
 
 /* The two compilers have no NEON builtins in common. */
-#define NEON_INSTRUCTION(text, start, a, b)             \
-    ({                                                  \
-        vec result = (start);                           \
+#define NEON_INSTRUCTION(text, start, a, b)            \
+    ({                                                 \
+        vec result = (start);                          \
         __asm__(text : "+w"(result) : "w"(a), "w"(b)); \
-        result;                                         \
+        result;                                        \
     })
 #define vfmaq_f32(c, a, b) NEON_INSTRUCTION("fmla %0.4s, %1.4s, %2.4s", c, a, b)
 #define vfmaq_f64(c, a, b) NEON_INSTRUCTION("fmla %0.2d, %1.2d, %2.2d", c, a, b)
