@@ -45,7 +45,7 @@ void te_push(te_edit *e, te_body *list, te_stmt *s);
 #define JUST(s) ((te_body){(te_stmt *[]){s}, 1})
 
 static inline te_body te_part(te_body list, size_t start, size_t stop) {
-    return (te_body){start < stop ? list.items + start : NULL, stop - start};
+    return (te_body){start > 0 ? list.items + start : list.items, stop - start};
 }
 
 /* These and all that they hold, in the order of the text. */

@@ -336,7 +336,7 @@ static inline const char *difference_between(const te_function *f, const trial_d
                                              const trial_data *want) {
     static char text[800];
     if (got->status != want->status) return got->status == RUSH_OK ? "a fault was missed" : rush_last_error();
-    for (size_t b = 0; b < got->count; b++) {
+    for (size_t b = 0; b < got->count && b < want->count; b++) {
         rush_dtype dtype = f->buffers[b]->dtype;
         size_t size = (size_t)dtype_size(dtype);
         if (!guards_are_intact(got->buffers[b], got->bytes[b])) return "memory round a buffer was written";

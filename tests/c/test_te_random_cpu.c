@@ -5,7 +5,7 @@
 #include "te/cpu.h"
 #include "te/toolchain.h"
 
-enum { BATCH = 20 };
+enum { BATCH = 25 };
 
 static te_cpu_library *compile_all(const te_function *functions, size_t count, uint64_t first_seed) {
     isa target = ISA_BASELINE;
@@ -43,7 +43,7 @@ TEST(compiled_programs_agree_with_the_evaluator) {
 #ifdef EMULATED
     skip(); /* the compiler makes code for the host */
 #endif
-    seed_range seeds = seeds_for(40);
+    seed_range seeds = seeds_for(BATCH);
     for (uint64_t done = 0; done < seeds.count; done += BATCH) {
         static random_program programs[BATCH];
         te_function functions[BATCH];

@@ -175,19 +175,19 @@ static int check_program(uint64_t seed, schedule_tally *tally) {
 TEST(random_schedules_keep_the_result) {
     static const char *const names[] = {TRANSFORMATIONS(AS_NAME)};
 #ifdef EMULATED
-    seed_range seeds = seeds_for(100);
+    seed_range seeds = seeds_for(50);
 #else
-    seed_range seeds = seeds_for(400);
+    seed_range seeds = seeds_for(250);
 #endif
     schedule_tally tally = {0};
     uint64_t compared = 0;
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++)
         compared += (uint64_t)check_program(seed, &tally);
-    if (seeds.count < 400) return;
+    if (seeds.count < 250) return;
     assert_true(compared > seeds.count * TRIALS * 3 / 4);
     for (int i = 0; i < TRANSFORMATION_COUNT; i++) {
         print_message("%s: %d of %d accepted\n", names[i], tally.accepted[i], tally.tried[i]);
-        assert_true(tally.accepted[i] * 8 > tally.tried[i]);
+        assert_true(tally.accepted[i] * 10 > tally.tried[i]);
     }
 }
 

@@ -208,6 +208,9 @@ TEST(runaway_growth_and_overflow_are_refused) {
 }
 
 TEST(a_nest_with_too_many_accesses_is_refused) {
+    isa chosen = ISA_BASELINE;
+    assert_ok(isa_chosen(&chosen));
+    if (chosen != ISA_BASELINE) skip(); /* it is slow, and the same for all */
     const te_buffer *b = compute("b", LIST(size_m, NUMBER(32), NUMBER(32)), axis_j);
     te_nest *nest = nest_for(b);
     te_stmt **l = loops_for(b, 3), *head = NULL;

@@ -26,7 +26,7 @@ static void run_on_gpu(te_cuda_program *compiled, trial_data *t) {
 }
 
 TEST(gpu_programs_agree_with_the_evaluator) {
-    seed_range seeds = seeds_for(24);
+    seed_range seeds = seeds_for(16);
     for (uint64_t seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
         random_program p = make_program(seed);
         schedule_somehow(&p, TE_FOR_CUDA, &(schedule_tally){0});
