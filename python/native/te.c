@@ -358,7 +358,7 @@ static PyObject *kernel_source(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *call_converted(const rush_te_kernel *k, frame *f, const rush_value *arguments,
                                 size_t count) {
     size_t output_count = rush_te_kernel_output_count(k);
-    rush_tensor **outputs = (rush_tensor **)PyMem_Calloc(output_count, sizeof *outputs);
+    rush_tensor **outputs = (rush_tensor **)PyMem_Calloc(output_count, sizeof(rush_tensor *));
     if (!outputs) return PyErr_NoMemory();
     frame_claim(f);
     PyThreadState *thread = PyEval_SaveThread();

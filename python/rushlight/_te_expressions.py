@@ -134,7 +134,8 @@ class Buffer(Node):
     def __init__(self, name: str, shape: Sequence[Expr | int], build: Builder, operands: list[Node]) -> None:
         """The operands start with the sizes."""
         super().__init__(build, operands)
-        self._name, self._shape, self._sizes = name, tuple(shape), self._operands[: len(shape)]
+        self._name = expect(name, str, "a name")
+        self._shape, self._sizes = tuple(shape), self._operands[: len(shape)]
         replay = Replay(_as_placeholder)
         self._dtype = _native.te_buffer_dtype(replay.handle(self))
 
@@ -156,7 +157,7 @@ class Buffer(Node):
         return Expr(lambda c, h: _native.te_load(c, h[0], h[1:]), [self, *map(_as_expr, given)], is_load=True)
 
     def __iter__(self) -> NoReturn:
-        raise Error(f"the tensor '{self.name}' has no elements until a kernel runs; use te.reduce")
+        raise Error(f"the tensor {self.name} has no elements until a kernel runs; use te.reduce")
 
     def __repr__(self) -> str:
         return f"<rushlight.te.Buffer {self.name!r} {self.dtype.name}{list(self.shape)}>"
@@ -167,7 +168,7 @@ class Reducer:
     """A reduction that starts from `identity`, and takes in each value by `combine(total, value)`.
 
     The values come in order, unless it is `reorderable`. That promises that `combine` is associative and
-    commutative, and lets a schedule vectorise, split or reorder the reduction.
+    commutative and that `identity` changes nothing, and lets a schedule vectorise, split or reorder it.
     """
 
     __module__ = "rushlight.te"
@@ -182,7 +183,8 @@ class Reducer:
             return _native.te_custom_reducer(c, h[0], h[1], h[2], h[3], reorderable)
 
         def node_for(dtype: _enums.dtype) -> Node:
-            variables, combined = _trace(combine, 2, lambda name: var(name, dtype), "the reducer")
+            need = "a reducer needs a function with a parameter for each operand"
+            variables, combined = _trace(combine, 2, lambda name: var(name, dtype), need)
             return Node(build, [start, *variables, combined])
 
         self._node_for = node_for
@@ -201,14 +203,14 @@ def builtin_reducer(name: str) -> Reducer:
 
 def _as_expr(value: object) -> Expr:
     if isinstance(value, Buffer):
-        raise Error(f"'{value.name}' is a whole tensor; index it to get one value")
+        raise Error(f"{value.name} is a whole tensor; index it to get one value")
     if isinstance(value, numbers.Real):
         return Expr(lambda c, _: _native.te_number(c, value))
     return expect(value, Expr, "an expression or a number")
 
 
 def _trace(
-    function: Callable[..., Operand], count: int, variable: Callable[[str], Expr], owner: str
+    function: Callable[..., Operand], count: int, variable: Callable[[str], Expr], need: str
 ) -> tuple[list[Expr], Expr]:
     """Calls a function on new variables, which are named after its parameters."""
     import inspect  # noqa: PLC0415 - slow to import
@@ -216,7 +218,7 @@ def _trace(
     try:
         names = inspect.signature(function).bind(*range(count)).arguments
     except TypeError as error:
-        raise Error(f"{owner} needs a function that takes {count} arguments: {error}") from None
+        raise Error(f"{need} ({count} in all): {error}") from None
     except ValueError:  # some built-in functions have no signature
         names = {}
     named = [name for name, position in names.items() if isinstance(position, int)]
@@ -235,6 +237,7 @@ def cast(value: Operand, dtype: _enums.dtype) -> Expr:
 
 def var(name: str, dtype: _enums.dtype | None = None) -> Expr:
     """A size, which a kernel finds from its inputs' shapes; or, with a dtype, a scalar argument."""
+    expect(name, str, "a name")
     if dtype is None:
         return Expr(lambda c, _: _native.te_size_variable(c, name))
     return Expr(lambda c, _: _native.te_variable(c, name, dtype))
@@ -262,7 +265,7 @@ def _define(
     shape = listed(shape, "sizes")
     sizes = [_as_expr(size) for size in shape + listed(extents, "extents")]
     rank, count = len(shape), len(sizes)
-    axes, value = _trace(body, count, _axis, f"'{name}', with {count} axes,")
+    axes, value = _trace(body, count, _axis, f"{name} needs a function with a parameter for each axis")
 
     def build(c: _native.TeContext, h: list[int]) -> int:
         combiner = h[-2] if reducer else 0

@@ -208,6 +208,7 @@ class LoopNest:
         `args` lists the kernel's parameters: the placeholders, the scalar arguments, and any size that does
         not follow from the placeholders' shapes.
         """
+        expect(backend, str, "a back end's name")
         fields: list[int] = []
         with self._lock:
             for arg in listed(args, "placeholders and variables"):
@@ -245,7 +246,7 @@ class LoopNest:
 
     def _call(self, name: str, handles: list[int], *numbers: int, text: str = "") -> list[int]:
         with self._lock:
-            return _native.te_nest_call(self._handle, name, handles, text, *numbers)
+            return _native.te_nest_call(self._handle, name, handles, expect(text, str, "a name"), *numbers)
 
     def _loops(self, name: str, handles: list[int], *numbers: int) -> list[Loop]:
         return [Loop(self, handle) for handle in self._call(name, handles, *numbers)]

@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -122,19 +123,36 @@ def is_repeat(name, dtype, backend):
     )
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_every_function_agrees_with_pytorch(dtype, backend):
+def check_every_function(dtype, backend):
     tensors = [samples(dtype, seed) for seed in range(3)]
     functions, wanted = [], {}
     for name in NAMES:
         (ours, theirs), count = forms(name), arity(name)
         if outcome(theirs, *tensors[:count]) != "refused" and not is_repeat(name, dtype, backend):
             functions.append(lambda *x, f=ours, count=count: f(*x[:count]))
-            wanted[name] = theirs(*tensors[:count])
+            wanted[f"{name} of {dtype}"] = theirs(*tensors[:count])
     run = elementwise(functions, tensors, backend)
     for length in LENGTHS:
         for got, (case, want) in zip(run(*(t[:length] for t in tensors)), wanted.items(), strict=True):
             assert_near(got, want[:length], case, pointwise=True)
+
+
+def test_every_function_of_every_dtype_agrees_with_pytorch(backend):
+    with ThreadPoolExecutor() as pool:  # most of the time goes to the compiler
+        list(pool.map(check_every_function, DTYPES, itertools.repeat(backend)))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_operators_take_numbers_as_pytorchs_do(dtype):
+    x = samples(dtype, 1)
+    functions = []
+    for name, number in itertools.product(OPERATORS, [3, -3, 300, 0.1]):
+        if arity(name) == 2:
+            f = OPERATORS[name]
+            functions += [lambda v, f=f, n=number: f(v, n), lambda v, f=f, n=number: f(n, v)]
+    functions = [f for f in functions if outcome(f, x) != "refused"]
+    for got, f in zip(elementwise(functions, [x], "eval")(x), functions, strict=True):
+        assert_near(got, f(x), f.__defaults__, pointwise=True)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -213,6 +213,17 @@ def test_transformation_keeps_the_result(schedule, backend):
         torch.testing.assert_close(call_kernel(kernel, x), Pipeline.expected(x))
 
 
+def test_stores_that_nothing_reads_are_eliminated():
+    squares = te.compute("squares", [8], lambda i: i * i)
+    end = te.compute("end", [3], lambda i: squares[i + 5])
+    nest = te.LoopNest([end])
+    unread, read = nest.slice_head(nest.loops_for(squares)[0], 5)
+    nest.eliminate_dead_stores()
+    assert nest.loops_for(squares) == [read]
+    assert "no longer" in repr(unread)
+    assert nest.compile([], backend="eval")()[0].tolist() == [25, 36, 49]
+
+
 def other_loop(p):
     return te.LoopNest([p.rest]).loops_for(p.rest)[0]
 
