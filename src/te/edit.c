@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Past these a compiler takes minutes. Unrolled loops count once for each copy. */
-#define MAX_STATEMENTS 16384
-#define MAX_NODES (1 << 20)
 #define MAX_NESTING 48
 
 void *te_scratch(te_edit *e, size_t count, size_t size) {
@@ -66,9 +63,9 @@ static bool check_size(te_edit *e, te_body list, int depth, int64_t copies, nest
         size->statements += copies;
         size->copies = copies;
         if (s->kind == TE_STORE) te_visit_stmt(e->c, s, count_node, size);
-        if (size->statements > MAX_STATEMENTS || size->nodes > MAX_NODES)
-            return REFUSE(e, "the nest would grow past %d statements or %d operations", MAX_STATEMENTS,
-                          MAX_NODES);
+        if (size->statements > TE_MAX_STATEMENTS || size->nodes > TE_MAX_OPERATIONS)
+            return REFUSE(e, "the nest would grow past %d statements or %d operations", TE_MAX_STATEMENTS,
+                          TE_MAX_OPERATIONS);
         bool is_unrolled = s->kind == TE_LOOP && s->mode == TE_UNROLLED;
         if (!check_size(e, s->body, depth + 1, is_unrolled ? copies * s->factor : copies, size)) return false;
     }

@@ -5,6 +5,10 @@
 #include "te/index.h"
 #include "te/schedule.h"
 
+/* Past these a compiler takes minutes. An unrolled loop counts once for each copy. */
+#define TE_MAX_STATEMENTS 16384
+#define TE_MAX_OPERATIONS 131072
+
 /* A transformation refuses by failing the context, at any point, with the nest in any state. */
 typedef struct te_edit {
     te_nest *nest;

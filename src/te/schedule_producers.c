@@ -63,6 +63,7 @@ typedef struct inliner {
     te_accesses stores;
     const te_buffer *expanded; /* the tensor whose loads are being replaced, and its value */
     const te_expr *body;
+    uint32_t first_id;
 } inliner;
 
 /* No index is in its range, so to load it is the fault that the inlined load would have been. */
@@ -84,6 +85,8 @@ static const te_expr *expand_load(te_context *c, const te_expr *node, void *stat
     const inliner *in = state;
     const te_buffer *source = in->expanded;
     if (node->kind != TE_LOAD || node->buffer != source) return node;
+    if (c->next_id - in->first_id > TE_MAX_OPERATIONS)
+        (void)REFUSE(in->e, "the nest would grow past %d operations", TE_MAX_OPERATIONS);
     const te_expr *value =
         te_substitute(c, in->body, source->definition->axes, node->operands, (size_t)source->rank);
     for (int d = 0; node->checked && d < source->rank; d++) {
@@ -138,7 +141,8 @@ static bool compute_inline(te_edit *e, const te_buffer *producer) {
     if (!producer->definition) return REFUSE(e, "%s has no definition to inline", producer->name);
     if (producer->definition->reducer)
         return REFUSE(e, "%s is a reduction; use compute_at instead", producer->name);
-    inliner in = {e, producer, te_accesses_in(e, e->nest->body, producer, TE_WRITES), NULL, NULL};
+    inliner in = {e,    producer, te_accesses_in(e, e->nest->body, producer, TE_WRITES),
+                  NULL, NULL,     e->c->next_id};
     if (in.stores.count == 0)
         return REFUSE(e, "%s is not in the nest, or has already been inlined, moved or shrunk",
                       producer->name);

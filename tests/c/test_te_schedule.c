@@ -207,10 +207,15 @@ TEST(runaway_growth_and_overflow_are_refused) {
     assert_refused(status, "deep");
 }
 
-TEST(a_nest_with_too_many_accesses_is_refused) {
+/* For a slow test that is the same for every instruction set. */
+static void run_only_for_baseline(void) {
     isa chosen = ISA_BASELINE;
     assert_ok(isa_chosen(&chosen));
-    if (chosen != ISA_BASELINE) skip(); /* it is slow, and the same for all */
+    if (chosen != ISA_BASELINE) skip();
+}
+
+TEST(a_nest_with_too_many_accesses_is_refused) {
+    run_only_for_baseline();
     const te_buffer *b = compute("b", LIST(size_m, NUMBER(32), NUMBER(32)), axis_j);
     te_nest *nest = nest_for(b);
     te_stmt **l = loops_for(b, 3), *head = NULL;
@@ -342,6 +347,46 @@ TEST(rfactor_makes_a_reduction_parallel) {
     assert_ok(te_compress_buffer(nest, lanes));
     assert_declared(lanes, l[1], LIST(NUMBER(1), NUMBER(1), NUMBER(8)));
     assert_result_is_kept();
+}
+
+TEST(rfactor_counts_a_tail_once) {
+    const te_buffer *a = input("a", RUSH_INT64, LIST(size_n)), *partial = NULL;
+    const te_buffer *total = sum("total", 0, LIST(size_n), GET(a, axis_i));
+    te_nest *nest = nest_for(total);
+    te_stmt *outer = loops_for(total, 1)[0], *inner = NULL, *tail = NULL;
+    assert_ok(te_split_with_mask(nest, outer, 8, &inner));
+    assert_ok(te_split_with_tail(nest, inner, 3, &inner, &tail));
+    assert_ok(te_rfactor(nest, total, outer, &partial));
+    assert_result_is_kept();
+}
+
+TEST(a_cache_of_running_totals_is_filled_and_written_back) {
+    const te_buffer *c = matmul(), *totals = NULL;
+    te_nest *nest = nest_for(c);
+    te_stmt **l = loops_for(c, 3);
+    assert_ok(te_reorder(nest, LOOPS(l[2], l[1])));
+    assert_ok(te_cache_accesses(nest, c, "totals", l[2], &totals));
+    assert_declared(totals, l[2], LIST(NUMBER(1), size_m));
+    ASSERT_UNTOUCHED(te_vectorize(nest, l[2], 0), "through c");
+    ASSERT_UNTOUCHED(te_cache_accesses(nest, c, "again", l[2], &totals), "from before it");
+    assert_result_is_kept();
+}
+
+TEST(inlining_that_doubles_at_each_stage_is_refused) {
+    run_only_for_baseline();
+    enum { STAGES = 40 };
+    const te_buffer *stages[STAGES] = {input("a", RUSH_INT64, LIST(NUMBER(1024)))};
+    const te_buffer *order = input("order", RUSH_UINT8, LIST(NUMBER(1024), NUMBER(2)));
+    const te_expr *left = te_cast(context, GET(order, axis_i, NUMBER(0)), RUSH_INT64);
+    const te_expr *right = te_cast(context, GET(order, axis_i, NUMBER(1)), RUSH_INT64);
+    for (int i = 1; i < STAGES; i++)
+        stages[i] = compute("stage", LIST(NUMBER(1024)),
+                            DO(bitwise_xor, GET(stages[i - 1], left), GET(stages[i - 1], right)));
+    te_nest *nest = nest_for(stages[STAGES - 1]);
+    rush_status status = RUSH_OK;
+    for (int i = 1; i < STAGES - 1 && status == RUSH_OK; i++)
+        status = te_compute_inline(nest, stages[i]);
+    assert_refused(status, "would grow past");
 }
 
 TEST(a_masked_loop_goes_outside_the_loop_that_bounds_it) {
@@ -498,7 +543,9 @@ RUN_TESTS(PROGRAM_CASE(splits_leave_a_tail_or_a_mask_only_when_needed),
           PROGRAM_CASE(groups_of_rows_stay_apart_when_flattened),
           PROGRAM_CASE(flattened_tiles_run_in_parallel),
           PROGRAM_CASE(a_reducer_that_is_not_reorderable_keeps_its_order),
-          PROGRAM_CASE(rfactor_makes_a_reduction_parallel),
+          PROGRAM_CASE(rfactor_makes_a_reduction_parallel), PROGRAM_CASE(rfactor_counts_a_tail_once),
+          PROGRAM_CASE(a_cache_of_running_totals_is_filled_and_written_back),
+          PROGRAM_CASE(inlining_that_doubles_at_each_stage_is_refused),
           PROGRAM_CASE(a_masked_loop_goes_outside_the_loop_that_bounds_it),
           PROGRAM_CASE(fused_rows_need_only_row_sized_temporaries), PROGRAM_CASE(fusing_cannot_break_a_mode),
           PROGRAM_CASE(a_padded_producer_is_computed_only_in_range),
