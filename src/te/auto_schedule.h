@@ -7,6 +7,7 @@
 #include "te/schedule.h"
 
 #define AUTO_MAX_MEMBERS 64
+#define AUTO_MAX_REPEATING 8
 
 /* A tensor to compute. */
 typedef struct auto_stage {
@@ -52,6 +53,10 @@ typedef struct auto_layout {
     bool by_columns;              /* lanes or threads run along the last outer loop, not along the row */
     bool keeps_order;             /* a reducer is not reorderable */
     bool is_transposing;          /* a load is contiguous along the only inner loop, not along the lanes */
+    /* If not 0, the extent of a short last axis that was merged although some loads only repeat along it. */
+    int64_t period;
+    int repeating_count;
+    const te_expr *repeating[AUTO_MAX_REPEATING];
 } auto_layout;
 
 /* `stages` has producers first, and none that is inlined. Gives the first group. */

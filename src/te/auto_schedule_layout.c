@@ -11,6 +11,8 @@
 /* The fewest iterations that fill a vector, and a warp. */
 #define CPU_LANES 8
 #define WARP_LANES 32
+/* A longer loop loses little to its last, partial vector. */
+#define LONGEST_PERIOD 64
 
 typedef struct access_pattern {
     const te_expr *load;                 /* NULL for a store */
@@ -88,16 +90,19 @@ static int compare_axes(const survey *s, int a, int b) {
     return 0;
 }
 
-static bool can_merge(const survey *s, int outer, int inner) {
+static bool runs_through(const survey *s, const access_pattern *x, int outer, int inner,
+                         const te_expr *extent) {
     te_context *c = s->context;
+    if (x->strides[outer] == NULL || x->strides[inner] == NULL) return false;
+    te_linear gap =
+        te_linearize(c, TE(c, FN_sub, x->strides[outer], TE(c, FN_mul, x->strides[inner], extent)));
+    return gap.count == 0 && gap.constant == 0;
+}
+
+static bool can_merge(const survey *s, int outer, int inner) {
     if (s->unmergeable & (1U << outer | 1U << inner)) return false;
-    for (int i = 0; i < s->count; i++) {
-        const te_expr *const *strides = s->accesses[i].strides;
-        if (strides[outer] == NULL || strides[inner] == NULL) return false;
-        const te_expr *span = TE(c, FN_mul, strides[inner], s->group->extents[inner]);
-        te_linear gap = te_linearize(c, TE(c, FN_sub, strides[outer], span));
-        if (gap.count != 0 || gap.constant != 0) return false;
-    }
+    for (int i = 0; i < s->count; i++)
+        if (!runs_through(s, &s->accesses[i], outer, inner, s->group->extents[inner])) return false;
     return true;
 }
 
@@ -135,9 +140,10 @@ static bool is_short(const auto_loop *loop) {
     return auto_estimate(loop->extent) < CPU_LANES;
 }
 
-/* The rough time for an element when the lanes run along this loop. */
+/* The rough time for a vector of elements when the lanes run along this loop. */
 static double lane_cost(const survey *s, const auto_layout *layout, int index) {
-    const double arithmetic = 2, gather = 2, most_for_gathers = 3, scatter = 4, across_lanes = 16, tie = 0.01;
+    const double arithmetic = 2, gather = 2, most_for_gathers = 3, scatter = 4, tie = 0.01;
+    const double partial_vector = 8, across_lanes = 16;
     const auto_loop *loop = &layout->loops[index];
     double gathers = 0, others = arithmetic, extent = fmax(auto_estimate(loop->extent), 1);
     for (int i = 0; i < s->count; i++) {
@@ -151,7 +157,9 @@ static double lane_cost(const survey *s, const auto_layout *layout, int index) {
         else
             gathers += gather;
     }
-    double cost = (others + fmin(gathers, most_for_gathers)) * fmax(1, CPU_LANES / extent);
+    double cost = (others + fmin(gathers, most_for_gathers)) * ceil(extent / CPU_LANES);
+    if (fmod(extent, CPU_LANES) != 0) cost += partial_vector;
+    cost *= CPU_LANES / extent;
     if (index < layout->outer_count) return cost;
     double row = 1;
     for (int i = layout->outer_count; i < layout->count; i++)
@@ -192,6 +200,46 @@ static void tile_pointwise(const survey *s, auto_layout *layout, int lanes) {
     }
 }
 
+/* Whether the load depends on this axis alone, and is safe to make anywhere along it. */
+static bool only_repeats(const survey *s, const te_expr *load, int axis) {
+    if (load->can_fault || axes_used(s, load) != 1U << axis) return false;
+    return load->buffer->always_in_range ||
+           (load->operand_count == 1 && load->operands[0] == s->group->variables[axis] &&
+            load->buffer->sizes[0] == s->group->extents[axis]);
+}
+
+/* Runs the lanes straight through a short last axis, such as three channels, if each access is contiguous,
+ * has a value for each channel, or has one for each pixel. */
+static bool merge_periodic(const survey *s, auto_layout *layout) {
+    if (layout->count < 2) return false;
+    auto_loop *pixels = &layout->loops[layout->count - 2], *channels = pixels + 1;
+    int outer = pixels->axes[pixels->axis_count - 1], inner = channels->axes[0], count = 0;
+    int64_t period = channels->extent->kind == TE_CONSTANT ? channels->extent->value.integer : 0;
+    if (channels->axis_count > 1 || period % CPU_LANES == 0 || period > LONGEST_PERIOD ||
+        s->unmergeable & (1U << outer | 1U << inner))
+        return false;
+    for (int i = 0; i < s->count; i++) {
+        const access_pattern *x = &s->accesses[i];
+        if (runs_through(s, x, outer, inner, channels->extent)) continue;
+        if (x->load == NULL) return false;
+        if (period < CPU_LANES && is_stride(x->strides[outer], 1) && is_stride(x->strides[inner], 0))
+            continue;
+        if (count == AUTO_MAX_REPEATING || !only_repeats(s, x->load, inner)) return false;
+        layout->repeating[count++] = x->load;
+    }
+    pixels->axes[pixels->axis_count++] = inner;
+    pixels->extent = TE(s->context, FN_mul, pixels->extent, channels->extent);
+    layout->outer_count = --layout->count;
+    layout->by_columns = true;
+    layout->period = period;
+    layout->repeating_count = count;
+    return true;
+}
+
+static bool is_pointwise(const auto_group *group) {
+    return group->inner_axes == 0 && group->pass_count == 1;
+}
+
 static void choose_lanes(const survey *s, auto_layout *layout, te_target target) {
     int best = -1, candidates = layout->keeps_order ? layout->outer_count : layout->count;
     double least = INFINITY, row = 1;
@@ -206,7 +254,7 @@ static void choose_lanes(const survey *s, auto_layout *layout, te_target target)
     layout->by_columns = best < layout->outer_count || (target == TE_FOR_CUDA && row < WARP_LANES);
     /* A GPU's threads run over all the loops of a kind at once, so the order of memory is already theirs. */
     if (best < 0 || target == TE_FOR_CUDA) return;
-    if (s->group->inner_axes == 0 && s->group->pass_count == 1)
+    if (is_pointwise(s->group))
         tile_pointwise(s, layout, best);
     else
         move_loop(layout, best, (layout->by_columns ? layout->outer_count : layout->count) - 1);
@@ -223,6 +271,7 @@ auto_layout auto_lay_out(te_context *c, const auto_group *group, te_target targe
     add_loops(&s, ~group->inner_axes, true, &layout);
     layout.outer_count = layout.count;
     add_loops(&s, group->inner_axes, !layout.keeps_order, &layout);
-    choose_lanes(&s, &layout, target);
+    if (target != TE_FOR_CPU || !is_pointwise(group) || !merge_periodic(&s, &layout))
+        choose_lanes(&s, &layout, target);
     return layout;
 }

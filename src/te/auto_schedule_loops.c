@@ -3,13 +3,17 @@
  * chunks of a fixed size, and each pass is a nest of its own. */
 #include "te/auto_schedule.h"
 
+#include "base/arithmetic.h"
+
 #include <math.h>
 
 /* Sizes are in elements, and never depend on the number of threads. */
 enum {
     CPU_POINTWISE_TILE = 4096,
     CPU_COLUMN_TILE = 1024, /* long runs for the prefetcher, while the totals stay in the first cache */
-    CPU_REREAD_TILE = 64,   /* for columns that a later pass reads again */
+    CPU_PERIODIC_TILE = 1024,
+    CPU_WIDEST_STEP = 64,        /* of the back end's vector loops */
+    CPU_REREAD_ELEMENTS = 32768, /* what a later pass can still find in the second cache */
     CPU_TRANSPOSE_LANES = 64,
     CPU_TRANSPOSE_ROWS = 32,
     CPU_ENOUGH_TASKS = 16,
@@ -53,6 +57,7 @@ typedef struct writer {
     const te_expr *axes[TE_MAX_RANK];         /* the group's, at those positions */
     const te_expr *members[AUTO_MAX_MEMBERS]; /* their values there */
     temporary kept[AUTO_MAX_MEMBERS], totals[AUTO_MAX_MEMBERS], partials[AUTO_MAX_MEMBERS];
+    const te_buffer *repeated[AUTO_MAX_REPEATING]; /* a tile's worth of each repeating load */
 } writer;
 
 static const te_expr *extent_of(const writer *w, int loop) {
@@ -283,6 +288,11 @@ static const te_expr *place_node(te_context *c, const te_expr *e, void *state) {
 
 /* An expression over the group's axes, at the current position. */
 static const te_expr *placed(writer *w, const te_expr *e) {
+    const te_expr *copies[AUTO_MAX_REPEATING];
+    size_t count = (size_t)w->layout->repeating_count;
+    for (size_t i = 0; i < count; i++)
+        copies[i] = te_load(w->context, w->repeated[i], &w->lane, false);
+    if (count > 0) e = te_substitute(w->context, e, w->layout->repeating, copies, count);
     return te_rewrite(w->context, e, place_node, w);
 }
 
@@ -435,7 +445,26 @@ static void declare_kept(writer *w, te_stmt *parent) {
     }
 }
 
+static void write_repeated(writer *w) {
+    te_context *c = w->context;
+    const auto_loop *lanes = &w->layout->loops[w->tiles.loop];
+    const te_expr *size = te_int(c, w->tiles.size), *period = te_int(c, w->layout->period);
+    for (int i = 0; i < w->layout->repeating_count; i++)
+        w->repeated[i] = declare(w, w->top, w->layout->repeating[i]->buffer, 1, &size);
+    te_stmt *parent = w->top;
+    const te_expr *round =
+        open_loop(w, &parent, "round", te_int(c, w->tiles.size / w->layout->period), TE_SERIAL);
+    const te_expr *step = open_loop(w, &parent, name_of(w, w->tiles.loop), period, TE_SERIAL);
+    const te_expr *lane = TE(c, FN_add, TE(c, FN_mul, round, period), step);
+    const te_expr *axis = w->group->variables[lanes->axes[lanes->axis_count - 1]];
+    for (int i = 0; i < w->layout->repeating_count; i++) {
+        const te_expr *value = te_substitute(c, w->layout->repeating[i], &axis, &step, 1);
+        te_append(c, parent, te_store(c, w->repeated[i], &lane, value, NULL));
+    }
+}
+
 static void write_together(writer *w) {
+    if (w->layout->repeating_count > 0) write_repeated(w);
     te_stmt *task = open_tasks(w, w->chunks.loop >= 0);
     declare_kept(w, task);
     for (int pass = 0; pass < w->group->pass_count; pass++) {
@@ -469,10 +498,16 @@ static void choose_tiles(writer *w, bool rereads) {
     int lanes = layout->outer_count - 1;
     if (w->target != TE_FOR_CPU || !layout->by_columns || lanes < 0) return;
     const te_expr *extent = extent_of(w, lanes);
-    int64_t size = rereads ? CPU_REREAD_TILE : CPU_COLUMN_TILE;
-    if (layout->is_transposing) {
+    int64_t size = CPU_COLUMN_TILE;
+    if (rereads) {
+        double row = likely_iterations(w, layout->outer_count, layout->count);
+        while (size > CPU_WIDEST_STEP && (double)size * row > CPU_REREAD_ELEMENTS)
+            size /= 2;
+    } else if (layout->is_transposing) {
         size = CPU_TRANSPOSE_LANES;
         w->chunks = cut_loop(w, layout->count - 1, CPU_TRANSPOSE_ROWS);
+    } else if (layout->period > 0) {
+        size = round_up(CPU_PERIODIC_TILE / layout->period, CPU_WIDEST_STEP) * layout->period;
     } else if (layout->count == layout->outer_count && w->group->pass_count == 1) {
         /* Tiles serve only to share the work out, and a variable extent may be 1. */
         double others = 1;

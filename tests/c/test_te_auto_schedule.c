@@ -2,6 +2,7 @@
 #include "work_folder.h"
 
 #include "te/cpu.h"
+#include "te/cuda.h"
 #include "te/evaluate.h"
 #include "te/schedule.h"
 #include "te/toolchain.h"
@@ -177,11 +178,41 @@ TEST(the_lanes_follow_memory) {
                         "parallel 16 { parallel 4 { for 32 { lanes 64 { } } } }");
 }
 
+TEST(the_lanes_run_through_a_short_last_axis) {
+    make_axes();
+    const te_expr *sum = TE(c, FN_add, LOAD(INPUT(N(768), N(3)), i, j), LOAD(INPUT(N(3)), j));
+    assert_string_equal(ON_CPU(COMPUTE(sum, N(768), N(3))),
+                        "keep 1152 for 384 { for 3 { } } parallel 2 { lanes 1152 { } }");
+}
+
 TEST(a_long_reduction_is_cut_into_chunks) {
     make_axes();
     const te_buffer *total = REDUCE(FN_add, LOAD(INPUT(N(163840)), i), N(163840));
     assert_string_equal(ON_CPU(total), "keep 10 parallel 10 { lanes 16384 { } } lanes 10 { }");
     assert_string_equal(ON_CUDA(total), "keep 10 block 10 { thread 16384 { } } block 1 { thread 10 { } }");
+}
+
+static void assert_softmax_works_in_place(te_target target, int64_t rows, int64_t width) {
+    const te_buffer *x = INPUT(N(rows), N(width)), *y = softmax(LOAD(x, i, j), N(rows), N(width));
+    te_nest *nest = nest_of(&y, 1);
+    te_function function;
+    assert_ok(te_auto_schedule(nest, target));
+    assert_ok(te_function_create(nest, &x, 1, NULL, 0, &function));
+    float *data = data_of(RANDOM(RUSH_FLOAT32, rows, width));
+    float *apart = data_of(NEW(RUSH_FLOAT32, rows, width));
+    assert_ok(te_evaluate(&function, (void *[]){data, apart}, NULL));
+    assert_ok(te_evaluate(&function, (void *[]){data, data}, NULL));
+    assert_memory_equal(data, apart, (size_t)(rows * width) * sizeof(float));
+    release_kept(NULL);
+}
+
+TEST(the_output_may_be_the_input) {
+    make_axes();
+    for (te_target target = TE_FOR_CPU; target <= TE_FOR_CUDA; target++) {
+        assert_softmax_works_in_place(target, 5, 70);
+        assert_softmax_works_in_place(target, 70, 3);
+        assert_softmax_works_in_place(target, 1, 33000);
+    }
 }
 
 TEST(a_transformed_nest_is_refused) {
@@ -363,6 +394,15 @@ static int scaled(int count) {
     return scale != NULL ? count * (int)strtol(scale, NULL, 10) : count;
 }
 
+static void assert_cuda_spreads_every_bound_loop(const program *p, const te_nest *nest) {
+    te_function function = function_of(p, nest);
+    te_cuda_program *printed = NULL;
+    assert_ok(te_cuda_create(&function, &printed));
+    if (strstr(te_cuda_source(printed), "runs in order"))
+        fail_msg("a loop runs in order in\n%s", te_nest_text(nest));
+    te_cuda_destroy(printed);
+}
+
 TEST(random_programs_keep_their_results) {
     for (int round = 0; round < scaled(120); round++) {
         make_axes();
@@ -370,6 +410,7 @@ TEST(random_programs_keep_their_results) {
         for (te_target target = TE_FOR_CPU; target <= TE_FOR_CUDA; target++) {
             te_nest *nest = nest_of(p.outputs, p.output_count);
             assert_ok(te_auto_schedule(nest, target));
+            if (target == TE_FOR_CUDA) assert_cuda_spreads_every_bound_loop(&p, nest);
             reverse_independent_loops(nest->body);
             te_function function = function_of(&p, nest);
             arguments got = arguments_for(&p, &function);
@@ -433,7 +474,8 @@ RUN_TESTS(TE_CASE(a_pointwise_chain_is_one_flat_pass), TE_CASE(outputs_share_a_p
           TE_CASE(slow_work_is_not_repeated_under_a_broadcast_or_an_upsampling),
           TE_CASE(softmax_keeps_one_row),
           TE_CASE(a_norm_reads_its_inputs_once_and_shares_a_pass_between_sums),
-          TE_CASE(the_lanes_follow_memory), TE_CASE(a_long_reduction_is_cut_into_chunks),
+          TE_CASE(the_lanes_follow_memory), TE_CASE(the_lanes_run_through_a_short_last_axis),
+          TE_CASE(a_long_reduction_is_cut_into_chunks), TE_CASE(the_output_may_be_the_input),
           TE_CASE(a_transformed_nest_is_refused), TE_CASE(a_chain_too_long_for_one_expression_is_scheduled),
           TE_CASE(random_programs_keep_their_results),
           FOLDER_CASE(random_programs_keep_their_results_when_compiled))
