@@ -1,3 +1,9 @@
+# Without AVX-512, gcc takes minutes over generated code that has 64-byte vectors, and clang seconds.
+find_program(RUSHLIGHT_CLANG NAMES clang clang-14)
+if(RUSHLIGHT_EMULATE_AVX512 AND RUSHLIGHT_CLANG)
+  set(avx512_compiler ";RUSHLIGHT_CC=${RUSHLIGHT_CLANG}")
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)
@@ -7,7 +13,8 @@ foreach(source IN LISTS sources)
                                              $<$<BOOL:${CMAKE_CROSSCOMPILING}>:EMULATED>)
   foreach(isa IN LISTS RUSHLIGHT_ISAS)
     add_test(NAME ${name}.${isa} COMMAND ${name})
-    set_tests_properties(${name}.${isa} PROPERTIES ENVIRONMENT RUSHLIGHT_ISA=${isa} SKIP_REGULAR_EXPRESSION
+    set_tests_properties(${name}.${isa} PROPERTIES ENVIRONMENT "RUSHLIGHT_ISA=${isa}${${isa}_compiler}"
+                                                   SKIP_REGULAR_EXPRESSION
                                                    "RUSHLIGHT_ISA is \"${isa}\", but this CPU runs only")
   endforeach()
 endforeach()

@@ -90,7 +90,8 @@ ALWAYS_INLINE bool is_zero(vec_i32 v) {
 }
 
 ALWAYS_INLINE int faults_in(vec_i32 codes) {
-    return __builtin_expect(is_zero(codes), 1) ? 0 : !is_zero(codes & 1) | !is_zero(codes & 2) << 1;
+    return __builtin_expect(is_zero(codes), 1) ? 0
+                                               : (is_zero(codes & 1) ? 0 : 1) + (is_zero(codes & 2) ? 0 : 2);
 }
 
 /* For a divisor above 0. Compilers turn it into a multiplication. */
