@@ -10,7 +10,7 @@ static bool in_steps(const region_place *written, int64_t distance, int64_t coun
         for (int d = longest; d < MAX_REGION_AXES; d++) {
             if ((left >> d & 1) && written->steps[d] > written->steps[longest]) longest = d;
         }
-        if (written->steps[longest] < 0) return false;
+        if (written->steps[longest] <= 0) return false;
         counts[longest] = distance / written->steps[longest];
         distance %= written->steps[longest];
         left &= ~(1U << longest);

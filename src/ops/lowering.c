@@ -95,7 +95,7 @@ static nest_steps add_loops(region *r, const loop_nest *nest) {
 
 static int read_operand(const lowerer *l, const pointwise_operand *given, const tensor *t,
                         const int64_t *along) {
-    int value = !given->is_number            ? load(l->r, t, along)
+    int value = t                            ? load(l->r, t, along)
                 : given->dtype == RUSH_INT64 ? integer(l->r, given->integer)
                                              : real(l->r, given->real, RUSH_FLOAT64);
     value = cast(l->r, value, l->number);

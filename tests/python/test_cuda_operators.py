@@ -38,7 +38,8 @@ def to_gpu(tensor):
 def on_gpu(one):
     """The call, with its tensors and any device that it names on the GPU."""
     moved = one.map(to_gpu)
-    if not one.tensors() and any(p.name == "device" for p in one.parameters()) or "device" in one.kwargs:
+    is_factory = not one.tensors() and any(p.name == "device" for p in one.parameters())
+    if is_factory or "device" in one.kwargs:
         return Call(moved.name, moved.args, {**moved.kwargs, "device": "cuda"})
     return moved
 

@@ -30,7 +30,7 @@ def smooth(rng, x):
             lambda a, b: a.sigmoid() / (b.abs() + 1),
             lambda a, b: torch.add(a, b, alpha=k),
             lambda a, b: a.clamp(-1, 1) * b,
-            lambda a, b: torch.maximum(a, b),
+            torch.maximum,
             lambda a, b: k - a.relu(),
             lambda a, b: a.double().erf().float(),
         ]

@@ -131,7 +131,7 @@ def test_refuses_a_damaged_or_later_file(made, tmp_path):
     broken.write_bytes(whole[:8] + b"\2" + whole[9:])
     with pytest.raises(rl.Error, match="later release"):
         rl.load(path, kernels=broken)
-    with pytest.raises(rl.Error, match="is a zip archive.*not a kernel file"):
+    with pytest.raises(rl.Error, match=r"is a zip archive.*not a kernel file"):
         rl.load(path, kernels=path)
     with pytest.raises(rl.Error, match="is a kernel file"):
         rl.load(kernels)
