@@ -26,6 +26,7 @@ ROUNDS = 3
 class CompileTime:
     model: str
     seconds: float
+    cold_compiler_runs: int
     warm_compiler_runs: int
     peer_seconds: float
 
@@ -57,9 +58,12 @@ def _cold_and_warm(cases: Sequence[Case], threads: int) -> tuple[_Start, _Start]
         count, compiler = map(shlex.quote, (str(scratch / "runs"), os.environ.get("RUSHLIGHT_CC", "cc")))
         (scratch / "cc").write_text(f'#!/bin/sh\necho >> {count}\nexec {compiler} "$@"\n')
         (scratch / "cc").chmod(0o700)
-        with Worker(needs_torch=False) as cold, Worker(needs_torch=False) as warm:
-            arguments = (_start_rushlight, cases, threads, scratch)
-            return cold.call(*arguments), warm.call(*arguments)
+
+        def start() -> _Start:
+            with Worker(needs_torch=False) as worker:
+                return worker.call(_start_rushlight, cases, threads, scratch)
+
+        return start(), start()
 
 
 def _time_torch_compile(case: Case, threads: int) -> float:
@@ -93,5 +97,6 @@ def measure(model: str, threads: int) -> CompileTime:
     progress(f"{model}: timing Rushlight with an empty and a warm cache")
     rounds = [_cold_and_warm(cases, threads) for _ in range(ROUNDS)]
     seconds = statistics.median(cold.seconds - warm.seconds for cold, warm in rounds)
+    cold_runs = max(cold.compiler_runs for cold, _ in rounds)
     warm_runs = max(warm.compiler_runs for _, warm in rounds)
-    return CompileTime(model, max(seconds, 0), warm_runs, _peer_seconds(cases[0], threads))
+    return CompileTime(model, max(seconds, 0), cold_runs, warm_runs, _peer_seconds(cases[0], threads))

@@ -78,10 +78,17 @@ def kernels(results: Sequence[CaseResult]) -> str:
 
 def compile_times(measured: Sequence[CompileTime]) -> str:
     rows = [
-        (each.model, f"{each.seconds:.2f}", three_digits(each.peer_seconds), str(each.warm_compiler_runs))
+        (
+            each.model,
+            f"{each.seconds:.2f}",
+            three_digits(each.peer_seconds),
+            str(each.cold_compiler_runs),
+            str(each.warm_compiler_runs),
+        )
         for each in measured
     ]
-    return _table(["Model", "Rushlight, s", "torch.compile, s", "Compiler runs with a warm cache"], rows)
+    header = ["Model", "Rushlight, s", "torch.compile, s", "Rushlight's compiler runs", "With a warm cache"]
+    return _table(header, rows)
 
 
 def settings(results: Sequence[CaseResult]) -> str:
