@@ -156,7 +156,7 @@ static te_stmt *open_cpu_tasks(writer *w, bool over_chunks) {
 
 static te_stmt *open_gpu_tasks(writer *w, bool over_chunks) {
     te_context *c = w->context;
-    const te_expr *extents[TE_MAX_RANK + 1], *indices[TE_MAX_RANK + 1];
+    const te_expr *extents[TE_MAX_RANK + 1] = {NULL}, *indices[TE_MAX_RANK + 1];
     int count = 0;
     if (over_chunks) extents[count++] = w->chunks.count;
     for (int i = 0; i < w->layout->outer_count; i++)
@@ -268,7 +268,7 @@ static void store_to(const writer *w, te_stmt *parent, temporary t, const te_exp
 static void locate_axes(writer *w, int loop_count) {
     for (int i = 0; i < loop_count; i++) {
         const auto_loop *loop = &w->layout->loops[i];
-        const te_expr *extents[TE_MAX_RANK], *indices[TE_MAX_RANK];
+        const te_expr *extents[TE_MAX_RANK] = {NULL}, *indices[TE_MAX_RANK];
         for (int k = 0; k < loop->axis_count; k++)
             extents[k] = w->group->extents[loop->axes[k]];
         unflatten(w->context, w->positions[i], extents, loop->axis_count, indices);
