@@ -53,7 +53,7 @@ def _put_heap_on_huge_pages() -> None:
 
 def _aligned(array: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line, as a tensor that PyTorch or Rushlight made would."""
-    spare = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    spare: np.ndarray = np.empty(array.nbytes + CACHE_LINE, np.uint8)
     copy = spare[-spare.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array
     return copy
