@@ -261,6 +261,7 @@ rush_status te_auto_schedule(te_nest *nest, te_target target) {
             if (stage->is_stored && !stage->is_output) te_append(c, holder, te_declare(c, stage->tensor));
         }
         auto_layout layout = auto_lay_out(c, group, target);
+        auto_cut_loops(group, &layout, target);
         auto_write_loops(c, group, &layout, target, holder);
     }
     if (c->status == RUSH_OK) te_splice(c, &nest->body, NULL, 0, nest->body.count, holder->body);

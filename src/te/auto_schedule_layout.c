@@ -13,6 +13,8 @@
 #define WARP_LANES 32
 /* A longer loop loses little to its last, partial vector. */
 #define LONGEST_PERIOD 64
+/* Copies of longer rows would not stay in the second cache. */
+#define LONGEST_COPIED_ROW 4096
 
 typedef struct access_pattern {
     const te_expr *load;                 /* NULL for a store */
@@ -161,10 +163,7 @@ static double lane_cost(const survey *s, const auto_layout *layout, int index) {
     if (fmod(extent, CPU_LANES) != 0) cost += partial_vector;
     cost *= CPU_LANES / extent;
     if (index < layout->outer_count) return cost;
-    double row = 1;
-    for (int i = layout->outer_count; i < layout->count; i++)
-        row *= auto_estimate(layout->loops[i].extent);
-    return cost + across_lanes / fmax(row, 1);
+    return cost + across_lanes / fmax(auto_likely_iterations(layout, layout->outer_count, layout->count), 1);
 }
 
 static void move_loop(auto_layout *layout, int from, int to) {
@@ -173,13 +172,15 @@ static void move_loop(auto_layout *layout, int from, int to) {
     layout->loops[to] = moved;
 }
 
+static bool crosses(const access_pattern *x, const auto_loop *lanes, const auto_loop *across) {
+    const te_expr *stride = stride_along(x, lanes);
+    return stride != NULL && !is_stride(stride, 0) && !is_stride(stride, 1) && !is_short(across) &&
+           is_stride(stride_along(x, across), 1);
+}
+
 static bool is_transposed(const survey *s, const auto_loop *lanes, const auto_loop *across) {
-    for (int i = 0; i < s->count; i++) {
-        const access_pattern *x = &s->accesses[i];
-        const te_expr *stride = stride_along(x, lanes);
-        bool is_strided = stride != NULL && !is_stride(stride, 0) && !is_stride(stride, 1);
-        if (is_strided && is_stride(stride_along(x, across), 1)) return true;
-    }
+    for (int i = 0; i < s->count; i++)
+        if (crosses(&s->accesses[i], lanes, across)) return true;
     return false;
 }
 
@@ -192,20 +193,40 @@ static void tile_pointwise(const survey *s, auto_layout *layout, int lanes) {
     int last = layout->count - 1;
     if (layout->outer_count < layout->count || is_short(&layout->loops[last])) return;
     for (int i = last - 1; i >= 0 && !layout->is_transposing; i--) {
-        if (is_short(&layout->loops[i]) || !is_transposed(s, &layout->loops[last], &layout->loops[i]))
-            continue;
+        if (!is_transposed(s, &layout->loops[last], &layout->loops[i])) continue;
         move_loop(layout, i, last);
         layout->outer_count--;
         layout->is_transposing = true;
     }
 }
 
-/* Whether the load depends on this axis alone, and is safe to make anywhere along it. */
-static bool only_repeats(const survey *s, const te_expr *load, int axis) {
-    if (load->can_fault || axes_used(s, load) != 1U << axis) return false;
-    return load->buffer->always_in_range ||
-           (load->operand_count == 1 && load->operands[0] == s->group->variables[axis] &&
-            load->buffer->sizes[0] == s->group->extents[axis]);
+/* A load in a select's arm may be out of range where the arm is not chosen. */
+static bool is_safe_everywhere(const survey *s, const te_expr *load) {
+    if (load->can_fault) return false;
+    for (int i = 0; i < load->operand_count && !load->buffer->always_in_range; i++) {
+        int axis = 0;
+        while (axis < s->group->axis_count && s->group->variables[axis] != load->operands[i])
+            axis++;
+        bool is_whole = axis < s->group->axis_count && s->group->extents[axis] == load->buffer->sizes[i];
+        if (!is_whole && !(te_is_int(load->operands[i], 0) && te_is_int(load->buffer->sizes[i], 1)))
+            return false;
+    }
+    return true;
+}
+
+/* Lists the loads that cross the rows, and makes the loop that they run along the last outer one. */
+static void copy_crossing_loads(const survey *s, auto_layout *layout) {
+    const auto_loop *row = &layout->loops[layout->count - 1];
+    if (layout->count != layout->outer_count + 1 || auto_estimate(row->extent) > LONGEST_COPIED_ROW) return;
+    for (int across = layout->outer_count - 1; across >= 0 && !layout->is_transposing; across--) {
+        for (int i = 0; i < s->count && layout->copied_count < AUTO_MAX_COPIED; i++) {
+            const access_pattern *x = &s->accesses[i];
+            if (x->load != NULL && crosses(x, row, &layout->loops[across]) && is_safe_everywhere(s, x->load))
+                layout->copied[layout->copied_count++] = x->load;
+        }
+        layout->is_transposing = layout->copied_count > 0;
+        if (layout->is_transposing) move_loop(layout, across, layout->outer_count - 1);
+    }
 }
 
 /* Runs the lanes straight through a short last axis, such as three channels, if each access is contiguous,
@@ -224,40 +245,37 @@ static bool merge_periodic(const survey *s, auto_layout *layout) {
         if (x->load == NULL) return false;
         if (period < CPU_LANES && is_stride(x->strides[outer], 1) && is_stride(x->strides[inner], 0))
             continue;
-        if (count == AUTO_MAX_REPEATING || !only_repeats(s, x->load, inner)) return false;
-        layout->repeating[count++] = x->load;
+        if (count == AUTO_MAX_COPIED || axes_used(s, x->load) != 1U << inner ||
+            !is_safe_everywhere(s, x->load))
+            return false;
+        layout->copied[count++] = x->load;
     }
     pixels->axes[pixels->axis_count++] = inner;
     pixels->extent = TE(s->context, FN_mul, pixels->extent, channels->extent);
     layout->outer_count = --layout->count;
     layout->by_columns = true;
     layout->period = period;
-    layout->repeating_count = count;
+    layout->copied_count = count;
     return true;
-}
-
-static bool is_pointwise(const auto_group *group) {
-    return group->inner_axes == 0 && group->pass_count == 1;
 }
 
 static void choose_lanes(const survey *s, auto_layout *layout, te_target target) {
     int best = -1, candidates = layout->keeps_order ? layout->outer_count : layout->count;
-    double least = INFINITY, row = 1;
+    double least = INFINITY, row = auto_likely_iterations(layout, layout->outer_count, layout->count);
     for (int i = 0; i < candidates; i++) {
         double cost = lane_cost(s, layout, i);
         if (cost > least) continue;
         least = cost;
         best = i;
     }
-    for (int i = layout->outer_count; i < layout->count; i++)
-        row *= auto_estimate(layout->loops[i].extent);
     layout->by_columns = best < layout->outer_count || (target == TE_FOR_CUDA && row < WARP_LANES);
     /* A GPU's threads run over all the loops of a kind at once, so the order of memory is already theirs. */
     if (best < 0 || target == TE_FOR_CUDA) return;
-    if (is_pointwise(s->group))
+    if (auto_is_pointwise(s->group))
         tile_pointwise(s, layout, best);
     else
         move_loop(layout, best, (layout->by_columns ? layout->outer_count : layout->count) - 1);
+    if (!layout->by_columns) copy_crossing_loads(s, layout);
 }
 
 auto_layout auto_lay_out(te_context *c, const auto_group *group, te_target target) {
@@ -271,7 +289,7 @@ auto_layout auto_lay_out(te_context *c, const auto_group *group, te_target targe
     add_loops(&s, ~group->inner_axes, true, &layout);
     layout.outer_count = layout.count;
     add_loops(&s, group->inner_axes, !layout.keeps_order, &layout);
-    if (target != TE_FOR_CPU || !is_pointwise(group) || !merge_periodic(&s, &layout))
+    if (target != TE_FOR_CPU || !auto_is_pointwise(group) || !merge_periodic(&s, &layout))
         choose_lanes(&s, &layout, target);
     return layout;
 }

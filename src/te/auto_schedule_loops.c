@@ -3,27 +3,9 @@
  * chunks of a fixed size, and each pass is a nest of its own. */
 #include "te/auto_schedule.h"
 
-#include "base/arithmetic.h"
-
 #include <math.h>
 
-/* Sizes are in elements, and never depend on the number of threads. */
-enum {
-    CPU_POINTWISE_TILE = 4096,
-    CPU_COLUMN_TILE = 1024, /* long runs for the prefetcher, while the totals stay in the first cache */
-    CPU_PERIODIC_TILE = 1024,
-    CPU_WIDEST_STEP = 64,        /* of the back end's vector loops */
-    CPU_REREAD_ELEMENTS = 32768, /* what a later pass can still find in the second cache */
-    CPU_TRANSPOSE_LANES = 64,
-    CPU_TRANSPOSE_ROWS = 32,
-    CPU_ENOUGH_TASKS = 16,
-    CPU_ENOUGH_REREADING_TASKS = 4, /* chunks cost these their locality */
-    CHUNK = 16384,
-    LEAST_COLUMN_CHUNK = 64,
-    GPU_THREADS = 256,
-    GPU_ENOUGH_BLOCKS = 128,
-    GPU_SHARED_BYTES = 32768,
-};
+#define GPU_SHARED_BYTES 32768
 
 /* What a temporary has an element for, besides each row in its scope. */
 typedef enum temporary_kind { FOR_ROW, FOR_ELEMENT, FOR_CHUNK } temporary_kind;
@@ -34,7 +16,7 @@ typedef struct temporary {
     bool is_whole; /* it covers every row, not just the task's */
 } temporary;
 
-/* A loop that is cut into pieces of `size`, the last of which may be shorter. */
+/* An auto_cut, and the place in it. */
 typedef struct cut {
     int loop; /* or -1 */
     int64_t size;
@@ -48,16 +30,15 @@ typedef struct writer {
     const auto_layout *layout;
     te_target target;
     te_stmt *top;
-    cut tiles;      /* of the lanes' loop, when that is an outer one; a size of 0 leaves it in one piece */
-    cut chunks;     /* of an inner loop */
-    bool is_spread; /* each pass is a nest of its own */
+    cut tiles, chunks;
 
     const te_expr *positions[TE_MAX_RANK];    /* of the layout's loops */
     const te_expr *lane;                      /* within the tile */
     const te_expr *axes[TE_MAX_RANK];         /* the group's, at those positions */
     const te_expr *members[AUTO_MAX_MEMBERS]; /* their values there */
     temporary kept[AUTO_MAX_MEMBERS], totals[AUTO_MAX_MEMBERS], partials[AUTO_MAX_MEMBERS];
-    const te_buffer *repeated[AUTO_MAX_REPEATING]; /* a tile's worth of each repeating load */
+    const te_buffer *copies[AUTO_MAX_COPIED];
+    const te_expr *copy_indices[2];
 } writer;
 
 static const te_expr *extent_of(const writer *w, int loop) {
@@ -91,10 +72,15 @@ static const te_expr *piece_length(te_context *c, const te_expr *extent, int64_t
     return TE(c, FN_minimum, te_int(c, size), TE(c, FN_sub, extent, TE(c, FN_mul, piece, te_int(c, size))));
 }
 
-static cut cut_loop(const writer *w, int loop, int64_t size) {
+static const te_expr *position_in(te_context *c, int64_t size, const te_expr *piece, const te_expr *step) {
+    return TE(c, FN_add, TE(c, FN_mul, piece, te_int(c, size)), step);
+}
+
+static cut start_of(const writer *w, auto_cut pieces) {
     te_context *c = w->context;
-    const te_expr *count = size > 0 ? pieces_in(c, extent_of(w, loop), size) : te_int(c, 1);
-    return (cut){loop, size, count, te_int(c, 0)};
+    const te_expr *count =
+        pieces.size > 0 ? pieces_in(c, extent_of(w, pieces.loop), pieces.size) : te_int(c, 1);
+    return (cut){pieces.loop, pieces.size, count, te_int(c, 0)};
 }
 
 static const cut *cut_of(const writer *w, int loop) {
@@ -112,13 +98,14 @@ static const te_expr *length_in_task(const writer *w, int loop) {
 static void move_in_task(writer *w, int loop, const te_expr *step) {
     te_context *c = w->context;
     const cut *pieces = cut_of(w, loop);
-    w->positions[loop] =
-        pieces != NULL ? TE(c, FN_add, TE(c, FN_mul, pieces->piece, te_int(c, pieces->size)), step) : step;
+    w->positions[loop] = pieces != NULL ? position_in(c, pieces->size, pieces->piece, step) : step;
     if (loop == w->tiles.loop) w->lane = step;
 }
 
-static void open_in_task(writer *w, te_stmt **parent, int loop, te_loop_mode mode) {
-    move_in_task(w, loop, open_loop(w, parent, name_of(w, loop), length_in_task(w, loop), mode));
+static const te_expr *open_in_task(writer *w, te_stmt **parent, int loop, te_loop_mode mode) {
+    const te_expr *step = open_loop(w, parent, name_of(w, loop), length_in_task(w, loop), mode);
+    move_in_task(w, loop, step);
+    return step;
 }
 
 static const te_expr *product(te_context *c, const te_expr *const *extents, int count) {
@@ -148,7 +135,7 @@ static void open_pieces(const writer *w, te_stmt **parent, const char *name, cut
 static te_stmt *open_cpu_tasks(writer *w, bool over_chunks) {
     te_stmt *parent = w->top;
     for (int i = 0; i < w->layout->outer_count; i++)
-        if (i != w->tiles.loop) open_in_task(w, &parent, i, TE_PARALLEL);
+        if (i != w->tiles.loop && i != w->chunks.loop) open_in_task(w, &parent, i, TE_PARALLEL);
     if (over_chunks) open_pieces(w, &parent, "chunk", &w->chunks);
     if (w->tiles.loop >= 0) open_pieces(w, &parent, "tile", &w->tiles);
     return parent;
@@ -164,10 +151,11 @@ static te_stmt *open_gpu_tasks(writer *w, bool over_chunks) {
     const te_expr *total = product(c, extents, count), *task = NULL;
     te_stmt *parent = w->top;
     if (w->layout->by_columns) {
-        const te_expr *group = open_loop(w, &parent, "block", pieces_in(c, total, GPU_THREADS), TE_GPU_BLOCK);
-        const te_expr *length = piece_length(c, total, GPU_THREADS, group);
+        const te_expr *group =
+            open_loop(w, &parent, "block", pieces_in(c, total, AUTO_GPU_THREADS), TE_GPU_BLOCK);
+        const te_expr *length = piece_length(c, total, AUTO_GPU_THREADS, group);
         const te_expr *thread = open_loop(w, &parent, "thread", length, TE_GPU_THREAD);
-        task = TE(c, FN_add, TE(c, FN_mul, group, te_int(c, GPU_THREADS)), thread);
+        task = position_in(c, AUTO_GPU_THREADS, group, thread);
     } else {
         task = open_loop(w, &parent, "block", total, TE_GPU_BLOCK);
     }
@@ -249,7 +237,7 @@ static const te_buffer *declare(const writer *w, te_stmt *parent, const te_buffe
 }
 
 static temporary declare_for(const writer *w, te_stmt *parent, int member, temporary_kind kind) {
-    temporary t = {.kind = kind, .is_whole = parent == w->top && w->is_spread};
+    temporary t = {.kind = kind, .is_whole = parent == w->top && w->layout->is_spread};
     coordinates place = coordinates_in(w, t);
     t.buffer = declare(w, parent, w->group->members[member]->tensor, place.rank, place.sizes);
     return t;
@@ -288,11 +276,6 @@ static const te_expr *place_node(te_context *c, const te_expr *e, void *state) {
 
 /* An expression over the group's axes, at the current position. */
 static const te_expr *placed(writer *w, const te_expr *e) {
-    const te_expr *copies[AUTO_MAX_REPEATING];
-    size_t count = (size_t)w->layout->repeating_count;
-    for (size_t i = 0; i < count; i++)
-        copies[i] = te_load(w->context, w->repeated[i], &w->lane, false);
-    if (count > 0) e = te_substitute(w->context, e, w->layout->repeating, copies, count);
     return te_rewrite(w->context, e, place_node, w);
 }
 
@@ -340,10 +323,18 @@ static bool comes_before(const auto_stage *stage, int pass) {
     return !auto_spans_row(stage) && stage->pass == pass;
 }
 
+static const te_expr *with_copies(const writer *w, const te_expr *e) {
+    const te_expr *loads[AUTO_MAX_COPIED];
+    size_t count = (size_t)w->layout->copied_count;
+    for (size_t i = 0; i < count; i++)
+        loads[i] = te_load(w->context, w->copies[i], w->copy_indices, false);
+    return count > 0 ? te_substitute(w->context, e, w->layout->copied, loads, count) : e;
+}
+
 static void write_element(writer *w, te_stmt *parent, int member) {
     te_context *c = w->context;
     const auto_stage *stage = w->group->members[member];
-    const te_expr *value = placed(w, stage->value);
+    const te_expr *value = placed(w, with_copies(w, stage->value));
     if (auto_reducer(stage) != NULL) {
         store_to(w, parent, w->totals[member], value, auto_reducer(stage));
         return;
@@ -359,6 +350,10 @@ static void write_element(writer *w, te_stmt *parent, int member) {
 
 static void write_pass(writer *w, te_stmt *task, int pass) {
     te_stmt *parent = open_elements(w, task);
+    if (w->layout->period > 0)
+        w->copy_indices[0] = w->lane;
+    else if (w->layout->copied_count > 0)
+        w->copy_indices[1] = w->positions[w->layout->count - 1];
     locate_axes(w, w->layout->count);
     for (int i = 0; i < w->group->member_count; i++) {
         const auto_stage *stage = w->group->members[i];
@@ -388,7 +383,7 @@ static void start_totals(writer *w, te_stmt *task, int pass) {
     if (!any_member(w, reduces_in, pass)) return;
     for (int i = 0; i < w->group->member_count; i++)
         if (reduces_in(w->group->members[i], pass))
-            w->totals[i] = w->is_spread ? declare_for(w, task, i, FOR_ROW) : w->kept[i];
+            w->totals[i] = w->layout->is_spread ? declare_for(w, task, i, FOR_ROW) : w->kept[i];
     te_stmt *parent = open_rows(w, task);
     for (int i = 0; i < w->group->member_count; i++)
         if (reduces_in(w->group->members[i], pass))
@@ -415,27 +410,16 @@ static void combine_chunks(writer *w, te_stmt *task, int pass) {
     save_totals(w, task, pass, w->kept);
 }
 
-static double likely_iterations(const writer *w, int first, int last) {
-    double count = 1;
-    for (int i = first; i < last; i++)
-        count *= auto_estimate(extent_of(w, i));
-    return count;
-}
-
-static bool has_constant_extents(const writer *w, int first, int last) {
-    for (int i = first; i < last; i++)
-        if (extent_of(w, i)->kind != TE_CONSTANT) return false;
-    return true;
-}
-
 /* A GPU keeps rows in shared memory while they fit, and computes the others again. */
 static void declare_kept(writer *w, te_stmt *parent) {
     int first = w->layout->outer_count, last = w->layout->count;
-    bool can_share = !w->layout->by_columns && !w->is_spread && has_constant_extents(w, first, last);
+    bool can_share =
+        !w->layout->by_columns && !w->layout->is_spread && auto_has_constant_extents(w->layout, first, last);
     double room = w->target == TE_FOR_CPU ? INFINITY : can_share ? GPU_SHARED_BYTES : -1;
     for (int i = 0; i < w->group->member_count; i++) {
         const auto_stage *stage = w->group->members[i];
-        double bytes = likely_iterations(w, first, last) * (double)dtype_size(stage->tensor->dtype);
+        double bytes =
+            auto_likely_iterations(w->layout, first, last) * (double)dtype_size(stage->tensor->dtype);
         if (is_per_row(stage)) {
             w->kept[i] = declare_for(w, parent, i, FOR_ROW);
         } else if (stage->last_pass > stage->pass && !stage->is_stored && bytes <= room) {
@@ -445,27 +429,51 @@ static void declare_kept(writer *w, te_stmt *parent) {
     }
 }
 
-static void write_repeated(writer *w) {
+/* One tile's worth serves every tile. */
+static void copy_periodic(writer *w) {
     te_context *c = w->context;
     const auto_loop *lanes = &w->layout->loops[w->tiles.loop];
     const te_expr *size = te_int(c, w->tiles.size), *period = te_int(c, w->layout->period);
-    for (int i = 0; i < w->layout->repeating_count; i++)
-        w->repeated[i] = declare(w, w->top, w->layout->repeating[i]->buffer, 1, &size);
+    for (int i = 0; i < w->layout->copied_count; i++)
+        w->copies[i] = declare(w, w->top, w->layout->copied[i]->buffer, 1, &size);
     te_stmt *parent = w->top;
     const te_expr *round =
         open_loop(w, &parent, "round", te_int(c, w->tiles.size / w->layout->period), TE_SERIAL);
     const te_expr *step = open_loop(w, &parent, name_of(w, w->tiles.loop), period, TE_SERIAL);
-    const te_expr *lane = TE(c, FN_add, TE(c, FN_mul, round, period), step);
+    const te_expr *lane = position_in(c, w->layout->period, round, step);
     const te_expr *axis = w->group->variables[lanes->axes[lanes->axis_count - 1]];
-    for (int i = 0; i < w->layout->repeating_count; i++) {
-        const te_expr *value = te_substitute(c, w->layout->repeating[i], &axis, &step, 1);
-        te_append(c, parent, te_store(c, w->repeated[i], &lane, value, NULL));
+    for (int i = 0; i < w->layout->copied_count; i++) {
+        const te_expr *value = te_substitute(c, w->layout->copied[i], &axis, &step, 1);
+        te_append(c, parent, te_store(c, w->copies[i], &lane, value, NULL));
     }
 }
 
+/* Copies a chunk of rows in the tiles that the back end transposes. Gives the loop over those rows. */
+static te_stmt *copy_crossing(writer *w, te_stmt *task) {
+    te_context *c = w->context;
+    int row = w->layout->count - 1;
+    const te_expr *sizes[] = {te_int(c, w->chunks.size), extent_of(w, row)}, *indices[2];
+    for (int i = 0; i < w->layout->copied_count; i++)
+        w->copies[i] = declare(w, task, w->layout->copied[i]->buffer, 2, sizes);
+    te_stmt *parent = task;
+    const te_expr *tile =
+        open_loop(w, &parent, "tile", pieces_in(c, sizes[1], AUTO_TRANSPOSE_LANES), TE_SERIAL);
+    indices[0] = open_in_task(w, &parent, w->chunks.loop, TE_SERIAL);
+    const te_expr *length = piece_length(c, sizes[1], AUTO_TRANSPOSE_LANES, tile);
+    const te_expr *lane = open_loop(w, &parent, name_of(w, row), length, TE_VECTORIZED);
+    indices[1] = w->positions[row] = position_in(c, AUTO_TRANSPOSE_LANES, tile, lane);
+    locate_axes(w, w->layout->count);
+    for (int i = 0; i < w->layout->copied_count; i++)
+        te_append(c, parent, te_store(c, w->copies[i], indices, placed(w, w->layout->copied[i]), NULL));
+    w->copy_indices[0] = open_in_task(w, &task, w->chunks.loop, TE_SERIAL);
+    return task;
+}
+
 static void write_together(writer *w) {
-    if (w->layout->repeating_count > 0) write_repeated(w);
+    bool has_copies = w->layout->copied_count > 0;
+    if (has_copies && w->layout->period > 0) copy_periodic(w);
     te_stmt *task = open_tasks(w, w->chunks.loop >= 0);
+    if (has_copies && w->layout->is_transposing) task = copy_crossing(w, task);
     declare_kept(w, task);
     for (int pass = 0; pass < w->group->pass_count; pass++) {
         write_before_pass(w, task, pass);
@@ -493,64 +501,12 @@ static void write_spread(writer *w) {
     }
 }
 
-static void choose_tiles(writer *w, bool rereads) {
-    const auto_layout *layout = w->layout;
-    int lanes = layout->outer_count - 1;
-    if (w->target != TE_FOR_CPU || !layout->by_columns || lanes < 0) return;
-    const te_expr *extent = extent_of(w, lanes);
-    int64_t size = CPU_COLUMN_TILE;
-    if (rereads) {
-        double row = likely_iterations(w, layout->outer_count, layout->count);
-        while (size > CPU_WIDEST_STEP && (double)size * row > CPU_REREAD_ELEMENTS)
-            size /= 2;
-    } else if (layout->is_transposing) {
-        size = CPU_TRANSPOSE_LANES;
-        w->chunks = cut_loop(w, layout->count - 1, CPU_TRANSPOSE_ROWS);
-    } else if (layout->period > 0) {
-        size = round_up(CPU_PERIODIC_TILE / layout->period, CPU_WIDEST_STEP) * layout->period;
-    } else if (layout->count == layout->outer_count && w->group->pass_count == 1) {
-        /* Tiles serve only to share the work out, and a variable extent may be 1. */
-        double others = 1;
-        for (int i = 0; i < lanes; i++)
-            if (extent_of(w, i)->kind == TE_CONSTANT) others *= auto_estimate(extent_of(w, i));
-        size = others < CPU_ENOUGH_TASKS ? CPU_POINTWISE_TILE : 0;
-    }
-    if (extent->kind == TE_CONSTANT && extent->value.integer > 0 && extent->value.integer < size)
-        size = extent->value.integer;
-    w->tiles = cut_loop(w, lanes, size);
-}
-
-static void choose_chunks(writer *w, bool rereads) {
-    const auto_layout *layout = w->layout;
-    int first = layout->outer_count, last = layout->count;
-    if (w->group->inner_axes == 0 || layout->keeps_order || !has_constant_extents(w, 0, first)) return;
-    double tasks = likely_iterations(w, 0, first), row = likely_iterations(w, first, last), wanted = CHUNK;
-    double enough = rereads ? CPU_ENOUGH_REREADING_TASKS : CPU_ENOUGH_TASKS;
-    if (w->target == TE_FOR_CUDA) enough = GPU_ENOUGH_BLOCKS;
-    if (layout->by_columns) {
-        double width = w->target == TE_FOR_CUDA ? GPU_THREADS : fmax((double)w->tiles.size, 1);
-        tasks /= width;
-        wanted = fmax(floor(CHUNK / width), LEAST_COLUMN_CHUNK);
-    }
-    if (tasks >= enough || (has_constant_extents(w, first, last) && row < 2 * wanted)) return;
-    int loop = first;
-    while (loop < last - 1 && auto_estimate(extent_of(w, loop)) < enough)
-        loop++;
-    double each_step = row / fmax(auto_estimate(extent_of(w, loop)), 1);
-    w->chunks = cut_loop(w, loop, (int64_t)fmax(wanted / fmax(each_step, 1), 1));
-    w->is_spread = true;
-}
-
 void auto_write_loops(te_context *c, const auto_group *group, const auto_layout *layout, te_target target,
                       te_stmt *parent) {
     writer w = {.context = c, .group = group, .layout = layout, .target = target, .top = parent};
-    w.tiles.loop = w.chunks.loop = -1;
-    int passes = 0;
-    for (int pass = 0; pass < group->pass_count; pass++)
-        passes += any_member(&w, loops_in, pass);
-    choose_tiles(&w, passes > 1);
-    choose_chunks(&w, passes > 1);
-    if (w.is_spread)
+    w.tiles = start_of(&w, layout->tiles);
+    w.chunks = start_of(&w, layout->chunks);
+    if (layout->is_spread)
         write_spread(&w);
     else
         write_together(&w);

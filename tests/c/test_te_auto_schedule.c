@@ -185,6 +185,15 @@ TEST(the_lanes_run_through_a_short_last_axis) {
                         "keep 1152 for 384 { for 3 { } } parallel 2 { lanes 1152 { } }");
 }
 
+TEST(a_load_that_crosses_the_rows_is_copied_in_tiles) {
+    make_axes();
+    const te_expr *rows = N(64), *width = N(128);
+    const te_expr *sum = TE(c, FN_add, LOAD(INPUT(rows, width), i, j), LOAD(INPUT(width, rows), j, i));
+    assert_string_equal(ON_CPU(softmax(sum, rows, width)),
+                        "parallel 4 { keep 16 128 for 2 { for 16 { lanes 64 { } } } "
+                        "for 16 { keep 128 lanes 128 { } lanes 128 { exp } lanes 128 { } } }");
+}
+
 TEST(a_long_reduction_is_cut_into_chunks) {
     make_axes();
     const te_buffer *total = REDUCE(FN_add, LOAD(INPUT(N(163840)), i), N(163840));
@@ -475,6 +484,7 @@ RUN_TESTS(TE_CASE(a_pointwise_chain_is_one_flat_pass), TE_CASE(outputs_share_a_p
           TE_CASE(softmax_keeps_one_row),
           TE_CASE(a_norm_reads_its_inputs_once_and_shares_a_pass_between_sums),
           TE_CASE(the_lanes_follow_memory), TE_CASE(the_lanes_run_through_a_short_last_axis),
+          TE_CASE(a_load_that_crosses_the_rows_is_copied_in_tiles),
           TE_CASE(a_long_reduction_is_cut_into_chunks), TE_CASE(the_output_may_be_the_input),
           TE_CASE(a_transformed_nest_is_refused), TE_CASE(a_chain_too_long_for_one_expression_is_scheduled),
           TE_CASE(random_programs_keep_their_results),
