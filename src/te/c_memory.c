@@ -196,7 +196,7 @@ static void store_whole(c_printer *cp, const places *where, const char *verb, ru
 static void store_contiguous(c_printer *cp, const places *where, const te_buffer *target, const char *value) {
     te_printer *p = &cp->text;
     bool streams =
-        cp->lanes.parts * cp->width * dtype_size(target->dtype) >= CACHE_LINE && c_may_stream(cp, target);
+        dtype_size(target->dtype) * cp->lanes.parts * cp->width >= CACHE_LINE && c_may_stream(cp, target);
     if (streams) {
         te_open(p, "if (%s_streams && STARTS_LINE(%s + %s))", where->base, where->base, where->at);
         store_whole(cp, where, "stream", target->dtype, value);

@@ -94,7 +94,8 @@ static bool joins(te_context *c, const collapsed *box, const te_stmt *s) {
 static void collapse(c_printer *cp, const te_stmt *loop, collapsed *box) {
     te_printer *p = &cp->text;
     te_context *c = p->context;
-    for (const te_stmt *s = loop; s && joins(c, box, s); s = s->body.count == 1 ? s->body.items[0] : NULL) {
+    const te_stmt *s = loop;
+    do {
         int i = box->count++;
         box->loops[i] = s;
         box->facts[i] = c_facts_inside(i == 0 ? p->facts : &box->facts[i - 1], s);
@@ -106,7 +107,8 @@ static void collapse(c_printer *cp, const te_stmt *loop, collapsed *box) {
                 box->extents[i], stop, start);
         c_add_local(cp, box->starts[i], NULL);
         c_add_local(cp, box->extents[i], NULL);
-    }
+        s = s->body.count == 1 ? s->body.items[0] : NULL;
+    } while (s && joins(c, box, s));
 }
 
 /* Divides once, and then counts as an odometer does. */

@@ -275,11 +275,25 @@ const te_expr *te_element_offset(te_printer *p, const te_buffer *source, const t
                                                               : te_simplified(p->context, offset, p->facts);
 }
 
+/* NULL unless the buffer is plainly row-major. */
+static const te_expr *dense_span(te_context *c, const te_buffer *source) {
+    const te_expr *stride = te_int(c, 1);
+    const te_expr *count = stride;
+    for (int d = source->rank - 1; d >= 0; d--) {
+        const te_expr *size = source->sizes[d];
+        if (source->strides[d] != stride) return NULL;
+        stride = TE(c, FN_mul, size, stride);
+        count = TE(c, FN_mul, count, size->is_size ? size : TE(c, FN_maximum, size, te_int(c, 0)));
+    }
+    return count;
+}
+
 const te_expr *te_span(te_context *c, const te_buffer *source) {
     const te_expr *zero = te_int(c, 0);
     const te_expr *one = te_int(c, 1);
-    if (source->rank == 1 && source->strides[0] == one) return TE(c, FN_maximum, source->sizes[0], zero);
-    const te_expr *span = one;
+    const te_expr *span = dense_span(c, source);
+    if (span) return span;
+    span = one;
     const te_expr *least = one;
     for (int d = 0; d < source->rank; d++) {
         span = TE(c, FN_add, span, TE(c, FN_mul, TE(c, FN_sub, source->sizes[d], one), source->strides[d]));

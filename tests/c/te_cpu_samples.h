@@ -183,6 +183,7 @@ static te_scalar plain_value(rush_dtype dtype) {
 
 static void assert_same(const sample *s, size_t index, fenced got, fenced want) {
     rush_dtype dtype = s->function.buffers[index]->dtype;
+    if (!got.data || !want.data) abort(); /* for the static analyser */
     if (memcmp(got.data, want.data, (size_t)got.bytes) == 0) return;
     for (int64_t i = 0; i < got.count; i++) {
         te_scalar a = te_scalar_read(got.data + i * dtype_size(dtype), dtype);

@@ -203,10 +203,9 @@ ALWAYS_INLINE vec power_of_two(ivec exponent) {
 
 ALWAYS_INLINE vec v_exp(vec x) {
     ivec exponent;
-    vec mantissa = exp_mantissa(v_min(splat(89), v_max(splat(-105), x)), &exponent);
-    /* What would underflow to 0 starts as 0, which spares a masked softmax the slow path of some CPUs. */
-    mantissa = (vec)((ivec)mantissa & ~(x < -104));
-    /* Scaling in two halves reaches both infinity and the subnormals. */
+    vec mantissa = exp_mantissa(v_min(splat(89), v_max(splat(-176), x)), &exponent);
+    /* Scaling in two halves reaches both infinity and the subnormals. At the lower limit both are exactly 0,
+     * which spares a masked softmax the slow path that some CPUs take on underflow. */
     ivec biased = exponent + 2 * EXPONENT_BIAS;
     ivec half = biased >> 1;
     return mantissa * (vec)(half << MANTISSA_BITS) * (vec)((biased - half) << MANTISSA_BITS);
