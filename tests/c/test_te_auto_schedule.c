@@ -24,7 +24,7 @@ typedef const te_expr *const expressions[];
 /* These take the extent of each of the axes i, j and k that is used. */
 #define COMPUTE(body, ...) define(body, NULL, 0, COUNTED(const te_expr *, __VA_ARGS__))
 #define REDUCE(function, body, ...) \
-    define(body, te_reducer_of(c, function, RUSH_FLOAT32), 1, COUNTED(const te_expr *, __VA_ARGS__))
+    define(body, te_reducer_of(c, function, (body)->dtype), 1, COUNTED(const te_expr *, __VA_ARGS__))
 
 static const te_expr *axes[4];
 #define i axes[0]
@@ -319,7 +319,22 @@ static const te_buffer *random_stage(const program *p, int kept_rank) {
     return with_random_strides(rank, how.extents, &how);
 }
 
-static program random_program(void) {
+/* Elements and reductions take turns, as in a softmax, and each elementwise stage reads both before it. */
+static const te_buffer *next_pass(const program *p, int kept_rank) {
+    const te_buffer *last = p->tensors[p->count == INPUTS ? 0 : p->count - 1];
+    te_definition how = {
+        3, {i, j, k}, {p->space[0], p->space[1], p->space[2]}, te_load(c, last, axes, false)};
+    if (p->count > INPUTS && last->rank == 3) {
+        how.reducer = random_reducer();
+        return with_random_strides(kept_rank, p->space, &how);
+    }
+    if (p->count > INPUTS)
+        how.body = TE(c, FN_sub, te_load(c, p->tensors[p->count - 2], axes, false), how.body);
+    how.body = TE(c, FN_remainder, how.body, te_cast(c, N(1009), RUSH_INT32));
+    return with_random_strides(3, p->space, &how);
+}
+
+static program random_program(bool has_passes) {
     /* The last sizes are long enough for tiles and chunks. */
     static const int64_t spaces[][3] = {{2, 3, 5}, {4, 4, 4}, {1, 9, 1},  {1, 1, 1},   {5, 1, 17},
                                         {3, 0, 2}, {9, 9, 3}, {2, 8, 33}, {35, 1, 67}, {1, 2, 4200}};
@@ -335,11 +350,44 @@ static program random_program(void) {
     int skipped = (int)random_below(3);
     p.tensors[p.count++] = with_random_strides(3 - skipped, p.space + skipped, NULL);
     for (int64_t left = random_from(1, MAX_STAGES); left > 0; left--) {
-        const te_buffer *stage = random_stage(&p, kept_rank);
+        const te_buffer *stage = has_passes ? next_pass(&p, kept_rank) : random_stage(&p, kept_rank);
         p.tensors[p.count++] = stage;
         if (left == 1 || random_below(5) == 0) p.outputs[p.output_count++] = stage;
     }
     return p;
+}
+
+static const te_buffer *add_input(program *p, const te_expr *const *sizes, size_t rank) {
+    return p->tensors[p->count++] = te_new_buffer(c, "input", RUSH_INT32, (int)rank, sizes, NULL, NULL);
+}
+#define ADD_INPUT(p, ...) add_input(p, COUNTED(const te_expr *, __VA_ARGS__))
+
+/* Chance seldom makes these two. Their sizes leave the last tile short. */
+
+static program periodic_program(void) {
+    program p = {.size = te_size_variable(c, "n"), .size_value = {random_from(0, 900)}};
+    const te_expr *channels = N(random_from(2, 13));
+    const te_expr *pixel = LOAD(ADD_INPUT(&p, p.size, channels), i, j);
+    const te_expr *scale =
+        random_below(3) ? LOAD(ADD_INPUT(&p, channels), j) : LOAD(ADD_INPUT(&p, p.size), i);
+    p.outputs[p.output_count++] = COMPUTE(TE(c, FN_mul, pixel, scale), p.size, channels);
+    return p;
+}
+
+static program crossing_program(void) {
+    program p = {.size = te_size_variable(c, "n"), .size_value = {random_from(0, 150)}};
+    bool has_variable_rows = random_below(2);
+    const te_expr *rows = has_variable_rows ? p.size : N(35), *width = has_variable_rows ? N(72) : p.size;
+    const te_expr *along = LOAD(ADD_INPUT(&p, rows, width), i, j);
+    const te_expr *element = TE(c, FN_sub, along, LOAD(ADD_INPUT(&p, width, rows), j, i));
+    const te_buffer *sum = REDUCE(FN_add, element, rows, width);
+    p.outputs[p.output_count++] = COMPUTE(TE(c, FN_mul, element, LOAD(sum, i)), rows, width);
+    return p;
+}
+
+static program program_for(size_t round) {
+    if (round % 12 == 0) return periodic_program();
+    return round % 12 == 1 ? crossing_program() : random_program(round % 4 == 3);
 }
 
 typedef struct arguments {
@@ -398,9 +446,9 @@ static void reverse_independent_loops(te_body body) {
     }
 }
 
-static int scaled(int count) {
+static size_t scaled(size_t count) {
     const char *scale = getenv("RUSHLIGHT_TEST_SCALE");
-    return scale != NULL ? count * (int)strtol(scale, NULL, 10) : count;
+    return scale != NULL ? count * strtoul(scale, NULL, 10) : count;
 }
 
 static void assert_cuda_spreads_every_bound_loop(const program *p, const te_nest *nest) {
@@ -413,9 +461,9 @@ static void assert_cuda_spreads_every_bound_loop(const program *p, const te_nest
 }
 
 TEST(random_programs_keep_their_results) {
-    for (int round = 0; round < scaled(120); round++) {
+    for (size_t round = 0; round < scaled(120); round++) {
         make_axes();
-        program p = random_program();
+        program p = program_for(round);
         for (te_target target = TE_FOR_CPU; target <= TE_FOR_CUDA; target++) {
             te_nest *nest = nest_of(p.outputs, p.output_count);
             assert_ok(te_auto_schedule(nest, target));
@@ -450,7 +498,7 @@ static void compile_random_programs(void) {
     te_function functions[COUNT];
     make_axes();
     for (size_t at = 0; at < COUNT; at++) {
-        programs[at] = random_program();
+        programs[at] = program_for(at);
         nests[at] = nest_of(programs[at].outputs, programs[at].output_count);
         assert_ok(te_auto_schedule(nests[at], TE_FOR_CPU));
         functions[at] = function_of(&programs[at], nests[at]);
@@ -475,7 +523,7 @@ TEST(random_programs_keep_their_results_when_compiled) {
 #ifdef EMULATED
     skip(); /* the compiler here makes code for another processor */
 #endif
-    for (int round = 0; round < scaled(1); round++)
+    for (size_t round = 0; round < scaled(1); round++)
         compile_random_programs();
 }
 
