@@ -4,6 +4,7 @@
 #include "report.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 
 double seconds_now(void) {
@@ -12,8 +13,16 @@ double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool request_open(const options *given, request *call) {
     *call = (request){0};
+    if (given->output && is_same_file(given->output, given->model))
+        return FAIL("--output %s would replace the model", given->output);
     rush_load_options load = RUSH_LOAD_OPTIONS_INIT;
     load.device = given->device;
     /* Saving compiles for the sets that were asked for, which need not include this CPU's. */
@@ -30,10 +39,7 @@ bool request_open(const options *given, request *call) {
         say("warning: the model has dropout or batch norm in training mode; call model.eval() before "
             "exporting");
     const char *problem = text_at(json_object_get(call->description, "generated"), "problem");
-    if (*problem)
-        say("note: running on the built-in kernels, which may be slower than generated ones (see `rushlight "
-            "compile`): %s",
-            problem);
+    if (*problem) say("note: %s", problem);
     if (rush_model_is_stateful(call->model) && !succeeded(rush_state_create(call->model, &call->state)))
         return false;
 

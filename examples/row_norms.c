@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
     if (status == RUSH_OK)
         status = rush_tensor_wrap(RUSH_FLOAT32, 2, (int64_t[]){2, 3}, NULL, &(rush_memory){data}, &x);
     if (status == RUSH_OK)
-        status = rush_te_kernel_call(kernel, (rush_value[]){rush_value_tensor(x)}, 1, &norms);
+        status = rush_te_kernel_call(kernel, (rush_value[]){rush_value_tensor(x)}, 1, &norms, 1);
 
     if (status == RUSH_OK) {
         const float *values = rush_tensor_const_data(norms);

@@ -23,8 +23,8 @@ typedef struct rush_load_options {
 #define RUSH_LOAD_OPTIONS_INIT \
     { sizeof(rush_load_options), {RUSH_DEVICE_CPU, 0}, 0, 0, NULL }
 
-/* `options` may be NULL. The file stays mapped: replace it by renaming, never by writing into it. Loading is
- * the only call that starts the C compiler for a model; with none, the model runs on the built-in kernels. */
+/* `options` may be NULL. The file stays mapped: replace it by renaming, never by writing into it. Loading may
+ * start the C compiler, which running never does; with none, the model uses the built-in kernels. */
 RUSH_API RUSH_MUST_USE rush_status rush_model_load(const char *path, const rush_load_options *options,
                                                    rush_model **model);
 RUSH_API void rush_model_destroy(rush_model *model);

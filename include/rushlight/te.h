@@ -108,6 +108,11 @@ typedef struct rush_te_loops {
 RUSH_API RUSH_MUST_USE rush_status rush_te_loops_for(rush_te_nest *nest, const rush_te_buffer *b,
                                                      rush_te_loops *loops);
 
+/* The outermost loops inside `loop`, or of the nest for NULL, in order. They lead to every loop, such as
+ * those that start a reduction or write a cache back. */
+RUSH_API RUSH_MUST_USE rush_status rush_te_loops_in(rush_te_nest *nest, rush_te_loop *loop,
+                                                    rush_te_loops *loops);
+
 /* Builders of text for people, in no fixed format. A loop's text starts with its `for` line. */
 RUSH_API const char *rush_te_expr_text(rush_te_context *c, const rush_te_expr *e);
 RUSH_API const char *rush_te_loop_text(rush_te_nest *nest, const rush_te_loop *loop);
@@ -198,7 +203,8 @@ RUSH_API size_t rush_te_kernel_output_count(const rush_te_kernel *k);
  * rush_te_kernel_output_count new contiguous tensors. A "cuda" kernel is queued as <rushlight/cuda.h> says.
  */
 RUSH_API RUSH_MUST_USE rush_status rush_te_kernel_call(const rush_te_kernel *k, const rush_value *arguments,
-                                                       size_t count, rush_tensor **outputs);
+                                                       size_t count, rush_tensor **outputs,
+                                                       size_t output_count);
 
 RUSH_END_DECLARATIONS
 

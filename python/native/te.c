@@ -261,6 +261,7 @@ static rush_status perform(const char *name, request *r) {
     const long long *n = r->numbers;
     rush_te_loop **made = r->made;
     if (!strcmp(name, "loops_for")) return rush_te_loops_for(nest, h[0], &r->loops);
+    if (!strcmp(name, "loops_in")) return rush_te_loops_in(nest, h[0], &r->loops);
     if (!strcmp(name, "split_with_tail")) return rush_te_split_with_tail(nest, h[0], n[0], made, made + 1);
     if (!strcmp(name, "split_with_mask")) return rush_te_split_with_mask(nest, h[0], n[0], made);
     if (!strcmp(name, "slice_head")) return rush_te_slice_head(nest, h[0], n[0], made);
@@ -362,7 +363,7 @@ static PyObject *call_converted(const rush_te_kernel *k, frame *f, const rush_va
     if (!outputs) return PyErr_NoMemory();
     frame_claim(f);
     PyThreadState *thread = PyEval_SaveThread();
-    rush_status status = rush_te_kernel_call(k, arguments, count, outputs);
+    rush_status status = rush_te_kernel_call(k, arguments, count, outputs, rush_te_kernel_output_count(k));
     PyEval_RestoreThread(thread);
 
     PyObject *results = succeeded(status) ? PyTuple_New((Py_ssize_t)output_count) : NULL;

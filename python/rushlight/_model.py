@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from typing import Any, cast, final
 
@@ -27,6 +28,7 @@ class Model:
         self._loaded = loaded
         description = self.description
         self._stateful = bool(description["state"])
+        self._problem = description["generated"]["problem"]
         self._signature = Signature(description)
         self._build_result = result_builder(description["result"])
         written = bytes(entry["written"] for entry in description["inputs"])
@@ -87,4 +89,7 @@ def load(
     if threads is not None and threads < 1:
         raise Error(f"threads must be at least 1, or None for the default, but is {threads}")
     kernel_file = None if kernels is None else os.fsencode(kernels)
-    return Model(_native.load_model(os.fsencode(path), device, threads or 0, fuse, kernel_file))
+    model = Model(_native.load_model(os.fsencode(path), device, threads or 0, fuse, kernel_file))
+    if model._problem:
+        warnings.warn(model._problem, RuntimeWarning, stacklevel=2)
+    return model

@@ -103,6 +103,10 @@ class LoopNest:
         """The loops round the statement that computes a tensor, outermost first."""
         return self._loops("loops_for", [self._buffer(buffer)])
 
+    def loops_in(self, loop: Loop | None = None) -> list[Loop]:
+        """The outermost loops inside a loop, or of the whole nest, in order."""
+        return self._loops("loops_in", [0 if loop is None else self._loop(loop)])
+
     def split_with_tail(self, loop: Loop, factor: int) -> tuple[Loop, Loop, Loop | None]:
         """Gives the outer and inner loops, and a loop for what is left, unless nothing can be."""
         inner, *tail = self._loops("split_with_tail", [self._loop(loop)], factor)

@@ -100,9 +100,18 @@ def gelu_tanh(x: Operand) -> Expr:
     return _te_expressions.apply("gelu_tanh", x)
 
 
-def clamp(x: Operand, low: Operand, high: Operand) -> Expr:
-    """As PyTorch's clamp. For one bound, use maximum or minimum."""
-    return _te_expressions.apply("clamp", x, low, high)
+def clamp(x: Operand, min: Operand | None = None, max: Operand | None = None) -> Expr:  # noqa: A002
+    """As PyTorch's clamp."""
+    if max is None:
+        return _te_expressions.apply("maximum", x, min)
+    if min is None:
+        return _te_expressions.apply("minimum", x, max)
+    return _te_expressions.apply("clamp", x, min, max)
+
+
+def isnan(x: Operand) -> Expr:
+    """As PyTorch's isnan."""
+    return _te_expressions.apply("ne", x, x)
 
 
 def where(condition: Operand, chosen: Operand, otherwise: Operand) -> Expr:

@@ -4,6 +4,8 @@
 #include "formats/file_kind.h"
 #include "graph/model.h"
 
+#include <rushlight/runtime.h>
+
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -96,7 +98,7 @@ static rush_status read_contents(json_t *header, const uint8_t *images_start, co
                     &patterns, "images", &images) != 0)
         return damaged();
     REQUIRE(strcmp(made_for, name_of(g).text) == 0,
-            "the kernel file was made for a model with other operators or shapes; " REMEDY);
+            "the kernel file was made for a model with other operators, numbers or shapes; " REMEDY);
     if (strcmp(architecture, isa_architecture()) != 0) {
         return FAIL(RUSH_UNSUPPORTED, "the kernel file is for %s, but this machine is %s; " REMEDY,
                     architecture, isa_architecture());
@@ -158,8 +160,8 @@ static json_t *pattern_json(const region_pattern *p) {
 
 /* NULL if memory runs out. An image with no data is left out. */
 static json_t *header_json(const graph *g, const generated_kernels *kernels, const te_image *images) {
-    json_t *header = json_pack("{ss ss s[] s[]}", "graph", name_of(g).text, "architecture",
-                               isa_architecture(), "patterns", "images");
+    json_t *header = json_pack("{ss ss ss s[] s[]}", "release", RUSH_VERSION, "graph", name_of(g).text,
+                               "architecture", isa_architecture(), "patterns", "images");
     bool complete = header;
     for (size_t i = 0; i < kernels->count; i++)
         complete &= json_array_append_new(json_object_get(header, "patterns"),

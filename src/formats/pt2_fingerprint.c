@@ -3,31 +3,43 @@
 
 #include <xxhash.h>
 
-/* What may differ between two exports of one architecture: source lines, the example's dynamic sizes, and
- * where and how the weights were held. */
-static bool is_incidental(const char *key) {
-    static const char *const keys[] = {"metadata", "as_expr",   "strides",      "storage_offset",
-                                       "device",   "as_device", "requires_grad"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (strcmp(key, keys[i]) == 0) return true;
-    }
-    return false;
+static uint64_t mix_number(uint64_t hash, double number) {
+    return XXH3_64bits_withSeed(&number, sizeof number, hash);
 }
 
-static uint64_t mix(uint64_t hash, const json_t *value) {
-    if (json_is_string(value))
-        return XXH3_64bits_withSeed(json_string_value(value), json_string_length(value), hash);
-    double number = json_is_number(value) ? json_number_value(value) : json_is_true(value);
-    hash = XXH3_64bits_withSeed(&number, sizeof number, hash);
-    for (size_t i = 0; i < json_array_size(value); i++)
-        hash = mix(hash, json_array_get(value, i));
-    for (void *at = json_object_iter((json_t *)value); at; at = json_object_iter_next((json_t *)value, at)) {
-        if (!is_incidental(json_object_iter_key(at))) hash = mix(hash, json_object_iter_value(at));
-    }
+/* A value counts by its dtype and static sizes, and not by its name. */
+static uint64_t mix_value(const pt2_loader *loader, uint64_t hash, const char *name) {
+    const json_t *meta = json_object_get(json_object_get(loader->body, "tensor_values"), name);
+    const json_t *sizes = json_object_get(meta, "sizes");
+    hash = mix_number(hash, json_number_value(json_object_get(meta, "dtype")));
+    for (size_t d = 0; d < json_array_size(sizes); d++)
+        hash = mix_number(hash, json_number_value(json_object_get(json_array_get(sizes, d), "as_int")));
     return hash;
 }
 
+static uint64_t mix_argument(const pt2_loader *loader, uint64_t hash, const json_t *argument) {
+    if (pt2_reference(argument)) return mix_value(loader, hash, pt2_reference(argument));
+    if (json_is_string(argument))
+        return XXH3_64bits_withSeed(json_string_value(argument), json_string_length(argument), hash);
+    /* A union. Anything larger, such as a device, does not count. */
+    if (json_object_size(argument) == 1)
+        return mix_argument(loader, hash, json_object_iter_value(json_object_iter((json_t *)argument)));
+    for (size_t i = 0; i < json_array_size(argument); i++)
+        hash = mix_argument(loader, hash, json_array_get(argument, i));
+    return mix_number(hash, json_is_number(argument) ? json_number_value(argument) : json_is_true(argument));
+}
+
 uint64_t pt2_fingerprint(const pt2_loader *loader) {
-    return mix(mix(0, json_object_get(loader->body, "nodes")),
-               json_object_get(loader->body, "tensor_values"));
+    const json_t *nodes = json_object_get(loader->body, "nodes");
+    uint64_t hash = 0;
+    for (size_t n = 0; n < json_array_size(nodes); n++) {
+        const json_t *node = json_array_get(nodes, n);
+        const json_t *inputs = json_object_get(node, "inputs");
+        /* Assertions come and go with PyTorch's releases, and quote names. */
+        if (strstr(text_at(node, "target"), "._assert_")) continue;
+        hash = mix_argument(loader, hash, json_object_get(node, "target"));
+        for (size_t i = 0; i < json_array_size(inputs); i++)
+            hash = mix_argument(loader, hash, json_object_get(json_array_get(inputs, i), "arg"));
+    }
+    return hash;
 }

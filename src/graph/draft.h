@@ -46,7 +46,7 @@ typedef struct draft_step {
     double flops, bytes;
 
     /* A group's last step leads it: it has the regions, and starts the list of the others. */
-    const region *regions[MAX_GROUP_REGIONS];
+    region *regions[MAX_GROUP_REGIONS];
     int region_count;
     const struct draft_step *leader;
     struct draft_step *next_member;

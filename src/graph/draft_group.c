@@ -19,14 +19,26 @@ typedef struct movers {
     int count;
 } movers;
 
-static const region *only_region(const draft_step *step) {
+static region *only_region(const draft_step *step) {
     return step->region_count == 1 ? step->regions[0] : NULL;
 }
 
-static const region *keep_merged(grouper *g) {
-    const region *kept = region_copy(&g->d->context.memory, &g->merged);
-    if (!kept) context_note(&g->d->context, RUSH_OUT_OF_MEMORY);
-    return kept;
+static size_t room_for(const region *r) {
+    return (size_t)round_up(r->node_count, r->node_count <= 8 ? 4 : 32);
+}
+
+/* A chain grows in the room of `spare`, a region that is no longer needed, if there is one. */
+static region *keep_merged(grouper *g, region *spare) {
+    arena *memory = &g->d->context.memory;
+    if (!spare || room_for(spare) < room_for(&g->merged)) {
+        spare = ARENA_NEW(memory, region, 1);
+        if (!spare || !(spare->nodes = ARENA_NEW(memory, region_node, room_for(&g->merged)))) {
+            context_note(&g->d->context, RUSH_OUT_OF_MEMORY);
+            return NULL;
+        }
+    }
+    region_assign(spare, &g->merged);
+    return spare;
 }
 
 static bool writes_what_is_used(const draft_step *writer, const draft_step *user) {
@@ -89,13 +101,13 @@ static void gather_producers(grouper *g, size_t to) {
     draft_step *step = g->d->steps[to];
     step->leader = step;
     if (!lower_step(step, &g->merged)) return;
-    const region *r = keep_merged(g);
+    region *r = keep_merged(g, NULL);
     for (size_t from = to; r && from-- > 0 && to - from <= MAX_DISTANCE;) {
-        const region *producer = only_region(g->d->steps[from]);
+        region *producer = only_region(g->d->steps[from]);
         if (!producer || !region_feeds(producer, r) || !can_move(g->d, &(movers){{from}, 1}, to) ||
             !merge(g, producer, r, to))
             continue;
-        r = keep_merged(g);
+        r = keep_merged(g, producer->node_count > r->node_count ? producer : r);
         join(g->d->steps[from], step);
     }
     step->regions[0] = r;
@@ -120,7 +132,7 @@ static bool gather_pieces(grouper *g, size_t to, const storage *memory) {
     draft_step *step = g->d->steps[to];
     movers pieces = {.count = 0};
     if (!find_pieces(g->d, to, memory, &pieces)) return false;
-    const region *regions[MAX_GROUP_REGIONS];
+    region *regions[MAX_GROUP_REGIONS];
     axis_part parts[MAX_GROUP_REGIONS];
     int64_t covered = 0;
     for (int k = 0; k < pieces.count; k++) {
@@ -129,9 +141,10 @@ static bool gather_pieces(grouper *g, size_t to, const storage *memory) {
         bool fits = narrow_to_piece(piece, &g->narrowed, &parts[k]);
         for (int other = 0; other < k && fits; other++) {
             fits = parts[k].period == parts[other].period &&
-                   (parts[k].end <= parts[other].begin || parts[other].end <= parts[k].begin);
+                   max64(parts[k].first, parts[other].first) >=
+                       min64(parts[k].first + parts[k].length, parts[other].first + parts[other].length);
         }
-        if (!fits || !merge(g, piece, &g->narrowed, to) || !(regions[k] = keep_merged(g))) return false;
+        if (!fits || !merge(g, piece, &g->narrowed, to) || !(regions[k] = keep_merged(g, NULL))) return false;
         covered += parts[k].end - parts[k].begin;
         if (k == pieces.count - 1 && covered != parts[k].extent) return false;
     }

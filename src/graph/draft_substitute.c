@@ -52,7 +52,7 @@ static rush_status make_step(draft *d, const generated_kernels *kernels, const d
     draft_step *step = ARENA_NEW(memory, draft_step, 1);
     if (!arguments || !step) return RUSH_OUT_OF_MEMORY;
     TRY(pattern_of(memory, r, &exact));
-    int index = generated_match(kernels, &exact, arguments);
+    int index = generated_match(kernels, &exact, region_points(r, all_axes(r)), arguments);
     if (index < 0) return RUSH_OK;
     *step = (draft_step){&generated_kernel,
                          arguments,

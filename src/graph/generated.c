@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+/* A kernel for rows of any length has its vectors along them. On many short rows the built-in kernels, which
+ * choose their loops for the sizes at hand, are faster. */
+enum { SHORT_ROW = 12, FEW_POINTS = 8192 };
+
 void generated_free(generated_kernels *kernels) {
     te_cpu_unload(kernels->library);
     arena_free(&kernels->memory);
@@ -36,8 +40,13 @@ static rush_status compile_and_load(generated_kernels *kernels) {
     TRY(generated_compile(kernels, target, &image));
     rush_status status = te_cpu_load(image.data, image.size, &kernels->library);
     free(image.data);
-    if (status == RUSH_OK) kernels->origin = image.was_cached ? "cache" : "compiler";
-    return status;
+    TRY(status);
+    kernels->origin = image.was_cached ? "cache" : "compiler";
+    if (image.lacks_folder)
+        kernels->problem =
+            "every load compiles, as there is no folder for the kernel cache that only this user "
+            "can write; set RUSHLIGHT_CACHE_DIR, or use a kernel file";
+    return RUSH_OK;
 }
 
 rush_status generated_make(generated_kernels *kernels, const graph *g) {
@@ -45,17 +54,40 @@ rush_status generated_make(generated_kernels *kernels, const graph *g) {
     rush_status status = kernels->count > 0 ? compile_and_load(kernels) : RUSH_OK;
     if (status == RUSH_OK || status == RUSH_OUT_OF_MEMORY) return status;
     kernels->count = 0;
-    kernels->problem = arena_format(&kernels->memory, "%s", rush_last_error());
+    kernels->problem = arena_format(
+        &kernels->memory, "running on the built-in kernels, which may be slower: %s", rush_last_error());
     return kernels->problem ? RUSH_OK : RUSH_OUT_OF_MEMORY;
 }
 
-int generated_match(const generated_kernels *kernels, const region_pattern *exact, te_scalar *arguments) {
+rush_status generated_check_fit(generated_kernels *kernels, const graph *g) {
+    generated_kernels wanted = {0};
+    rush_status status = generated_find(&wanted, g);
+    bool fits = wanted.count == 0;
+    for (size_t i = 0; i < wanted.count && status == RUSH_OK && !fits; i++) {
+        region_pattern exact;
+        te_scalar arguments[MAX_PATTERN_ARGUMENTS];
+        status = pattern_of(&wanted.memory, wanted.regions[i], &exact);
+        fits = status == RUSH_OK && generated_match(kernels, &exact, 0, arguments) >= 0;
+    }
+    generated_free(&wanted);
+    if (!fits)
+        kernels->problem = "running on the built-in kernels: the kernel file was made for inputs with other "
+                           "strides, or by another release; compile it again";
+    return status;
+}
+
+int generated_match(const generated_kernels *kernels, const region_pattern *exact, int64_t points,
+                    te_scalar *arguments) {
     int best = -1;
     for (int i = 0; i < (int)kernels->count; i++) {
         const region_pattern *p = &kernels->patterns[i];
-        if ((best < 0 || p->argument_count < kernels->patterns[best].argument_count) &&
-            pattern_matches(p, exact, arguments))
-            best = i;
+        te_scalar found[MAX_PATTERN_ARGUMENTS];
+        if ((best >= 0 && p->argument_count >= kernels->patterns[best].argument_count) ||
+            !pattern_matches(p, exact, found) ||
+            (points > FEW_POINTS && pattern_inner_extent(p, found) < SHORT_ROW))
+            continue;
+        memcpy(arguments, found, (size_t)p->argument_count * sizeof *found);
+        best = i;
     }
     return best;
 }

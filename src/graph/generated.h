@@ -18,7 +18,7 @@ typedef struct generated_kernels {
     const region **regions; /* one of each pattern, whose memory is gone; NULL if they came from a file */
     te_cpu_library *library;
     const char *origin;  /* "compiler", "cache" or "file"; NULL if there is no library */
-    const char *problem; /* why there is none, if one was wanted */
+    const char *problem; /* what a user who wants speed should know; or NULL */
 } generated_kernels;
 
 void generated_free(generated_kernels *kernels);
@@ -31,8 +31,12 @@ RUSH_MUST_USE rush_status generated_compile(const generated_kernels *kernels, is
 /* Finds, compiles and loads. If the last two cannot be done, that is the `problem`, and no failure. */
 RUSH_MUST_USE rush_status generated_make(generated_kernels *kernels, const graph *g);
 
-/* The pattern that leaves least to its arguments, of those that match; -1 for none. */
-int generated_match(const generated_kernels *kernels, const region_pattern *exact, te_scalar *arguments);
+/* For kernels from a file: it is the `problem` if the model would use none of them. */
+RUSH_MUST_USE rush_status generated_check_fit(generated_kernels *kernels, const graph *g);
+
+/* The kernel for a region of this many points that leaves least to its arguments; -1 for none. */
+int generated_match(const generated_kernels *kernels, const region_pattern *exact, int64_t points,
+                    te_scalar *arguments);
 
 /* For people to read. The caller frees it. */
 RUSH_MUST_USE rush_status generated_source(const generated_kernels *kernels, char **text);

@@ -39,7 +39,7 @@ static void advise_on_tables(const graph *g) {
     }
 }
 
-static rush_status prepare(rush_model *model, bool generates) {
+static rush_status prepare(rush_model *model, bool has_kernel_file) {
     graph *g = &model->graph;
     model->caches = ARENA_NEW(&g->memory, model_caches, 1);
     if (!model->caches) return RUSH_OUT_OF_MEMORY;
@@ -50,7 +50,8 @@ static rush_status prepare(rush_model *model, bool generates) {
     TRY(release_layouts(g));
     advise_on_tables(g);
     TRY(pack_weights(g, model->options.threads));
-    if (generates) TRY(generated_make(&model->generated, g));
+    if (model->options.fuse)
+        TRY((has_kernel_file ? generated_check_fit : generated_make)(&model->generated, g));
     return describe_model(model, &model->description);
 }
 
@@ -61,7 +62,7 @@ rush_status model_create(graph *g, generated_kernels *from_file, const rush_load
     *created = (rush_model){*g, *from_file, {options->threads, !options->no_fuse, &created->generated}};
     *g = (graph){0};
     *from_file = (generated_kernels){0};
-    rush_status status = prepare(created, !options->no_fuse && !options->kernels);
+    rush_status status = prepare(created, options->kernels);
     if (status == RUSH_OK)
         *model = created;
     else

@@ -24,6 +24,7 @@ typedef struct prober {
     size_t candidate_count;
     int probe_count;
     unsigned ones;
+    bool only_widens; /* a group that takes another form at this shape gets no kernel for it */
 } prober;
 
 static rush_status resize_input(prober *p, const graph_input *input, const rush_value *symbols,
@@ -66,9 +67,12 @@ static rush_status note_region(prober *p, const region *r, const graph_node *nod
         c->last_probe = p->probe_count;
         return RUSH_OK;
     }
-    te_scalar unused[MAX_PATTERN_ARGUMENTS];
+    if (p->only_widens) return RUSH_OK;
+    te_scalar arguments[MAX_PATTERN_ARGUMENTS];
     for (candidate *c = p->candidates; c < end; c++) {
-        if (c->ones != p->ones && pattern_matches(&c->pattern, &exact, unused)) return RUSH_OK;
+        if (c->ones != p->ones && pattern_matches(&c->pattern, &exact, arguments) &&
+            pattern_inner_extent(&c->pattern, arguments) > 1)
+            return RUSH_OK;
     }
     const region *kept = region_copy(&p->memory, r);
     candidate *list = arena_extend(&p->memory, p->candidates, p->candidate_count, sizeof *list);
@@ -95,22 +99,32 @@ static rush_status probe(prober *p, const rush_value *symbols) {
     return status == RUSH_OUT_OF_MEMORY ? status : RUSH_OK;
 }
 
-/* Moves a symbol to the first value that the model's ranges and guards allow. The values differ from symbol
- * to symbol and from round to round, so that numbers do not stay equal by chance. */
-static void vary(prober *p, rush_value *symbols, size_t index, int round) {
+typedef enum probe_round { AT_EXAMPLE, LARGER, SMALLER, FAR_LARGER, ROUND_COUNT } probe_round;
+
+static bool allows(prober *p, rush_value *symbols, size_t index, int64_t value) {
+    rush_value *inputs = NULL;
+    symbols[index].integer = value;
+    return value > 1 && make_inputs(p, symbols, &inputs) == RUSH_OK;
+}
+
+/* Moves a symbol to a value that the model's ranges and guards allow. The values differ from symbol to symbol
+ * and from round to round, so that numbers do not stay equal by chance. */
+static void vary(prober *p, rush_value *symbols, size_t index, probe_round when) {
     int64_t example = symbols[index].integer;
     if (symbols[index].kind != RUSH_KIND_INT || example < 0 || example > INT32_MAX) return;
     int64_t apart = 1 + (int64_t)(index % 16);
-    int64_t larger = example + example / 2 + apart;
-    int64_t smaller = example - example / 4 - apart;
-    const int64_t tries[2][6] = {
-        {larger, example * (1 + apart), 2 * example, example + 1, smaller, example / 2},
-        {smaller, larger + 2 * apart, example / 2, 3 * example, example - 1, example + 2},
+    const int64_t tries[ROUND_COUNT][3] = {
+        [LARGER] = {example + example / 2 + apart, example * (1 + apart), 2 * example},
+        [SMALLER] = {example - example / 4 - apart, example / 2, 3 * example},
+        [FAR_LARGER] = {8 * example + 67 * apart, 8 * example,
+                        min64(p->graph->symbols[index].max, 8 * example)},
     };
-    for (size_t i = 0; i < COUNT_OF(tries[round]); i++) {
-        rush_value *inputs = NULL;
-        symbols[index].integer = tries[round][i];
-        if (tries[round][i] > 1 && make_inputs(p, symbols, &inputs) == RUSH_OK) return;
+    for (size_t i = 0; i < COUNT_OF(tries[when]); i++) {
+        if (tries[when][i] != example && allows(p, symbols, index, tries[when][i])) return;
+    }
+    /* A narrow range, or a guard that asks for a multiple. */
+    for (int64_t step = example & -example; step > 0; step /= 2) {
+        if (allows(p, symbols, index, when == SMALLER ? example - step : example + step)) return;
     }
     symbols[index].integer = example;
 }
@@ -119,18 +133,19 @@ static bool is_at_one(const prober *p, size_t symbol) {
     return symbol < MAX_SYMBOLS_AT_ONE && (p->ones >> symbol & 1);
 }
 
-/* Probes the example and two other shapes, with the symbols in `ones` held at 1. */
+/* Probes the example and a few other shapes, with the symbols in `ones` held at 1. */
 static rush_status probe_family(prober *p, unsigned ones) {
     size_t count = p->graph->symbol_count;
     size_t known = p->candidate_count;
     p->ones = ones;
     rush_value *symbols = ARENA_NEW(&p->memory, rush_value, count);
     if (!symbols) return RUSH_OUT_OF_MEMORY;
-    for (int round = -1; round < 2; round++) {
+    for (probe_round when = AT_EXAMPLE; when < ROUND_COUNT; when++) {
+        p->only_widens = when == FAR_LARGER;
         for (size_t s = 0; s < count; s++)
             symbols[s] = is_at_one(p, s) ? rush_value_int(1) : p->examples[s];
-        for (size_t s = 0; s < count && round >= 0; s++) {
-            if (!is_at_one(p, s)) vary(p, symbols, s, round);
+        for (size_t s = 0; s < count && when != AT_EXAMPLE; s++) {
+            if (!is_at_one(p, s)) vary(p, symbols, s, when);
         }
         TRY(probe(p, symbols));
         if (p->candidate_count == known || count == (size_t)__builtin_popcount(ones)) break;
@@ -147,7 +162,7 @@ static rush_status keep_distinct(const prober *p, generated_kernels *kernels) {
     for (size_t i = 0; i < p->candidate_count && kernels->count < room; i++) {
         region_pattern kept = p->candidates[i].pattern;
         size_t twin = 0;
-        while (twin < kernels->count && !patterns_equal(&kernels->patterns[twin], &kept))
+        while (twin < kernels->count && !pattern_absorb(&kernels->patterns[twin], &kept))
             twin++;
         if (twin < kernels->count) continue;
         kept.form = arena_format(memory, "%s", kept.form);

@@ -92,8 +92,9 @@ bool narrow_to_piece(const region *piece, region *consumer, axis_part *part) {
     region_node *load = consumer->nodes;
     while (load->kind != REGION_LOAD || load->place.memory != store->place.memory)
         load++;
-    int64_t length = stretch_of(piece, &part->period);
-    if (length == 0 || part->period <= 0) return false;
+    part->first = store->place.offset;
+    part->length = stretch_of(piece, &part->period);
+    if (part->length == 0 || part->first < 0 || part->first + part->length > part->period) return false;
     region rows = {2, {store->place.memory->bytes / dtype_size(store->dtype) / part->period, part->period}};
     coordinates at;
     if (!locate(&rows, consumer, &load->place, &(region_place){.steps = {part->period, 1}}, &at))
@@ -105,10 +106,10 @@ bool narrow_to_piece(const region *piece, region *consumer, axis_part *part) {
         axis = column->steps[a] > column->steps[axis] ? a : axis;
     int64_t step = column->steps[axis];
     if (step == 0 || (consumer->reduced >> axis & 1)) return false;
-    int64_t first = store->place.offset - column->offset / step * step;
+    int64_t first = part->first - column->offset / step * step;
     part->extent = consumer->extents[axis];
     part->begin = clamp64(first / step, 0, part->extent);
-    part->end = clamp64((first + length) / step, 0, part->extent);
+    part->end = clamp64((first + part->length) / step, 0, part->extent);
     consumer->extents[axis] = part->end - part->begin;
     for (region_node *node = consumer->nodes; node < consumer->nodes + consumer->node_count; node++)
         node->place.offset += part->begin * node->place.steps[axis];

@@ -19,7 +19,7 @@ bool solve_coordinates(const region_place *read, const region_place *written, co
 
 /* A range of one of the consumer's axes, once it has been split for memory that repeats every `period`. */
 typedef struct axis_part {
-    int64_t period;
+    int64_t period, first, length; /* of the stretch that the piece stores */
     int64_t begin, end, extent;
 } axis_part;
 

@@ -7,8 +7,9 @@
 
 #include <string.h>
 
-/* A second pass over a row pays only while the row stays in cache. */
-#define MAX_REREAD_ROW 16384
+/* One thread makes all the passes over a row, so a few long rows are better left to separate steps. */
+#define LONG_ROW 16384
+#define FEW_ROWS 16
 /* What may be computed again and again: about this many additions or loads. */
 #define MAX_REPEATED_COST 5
 
@@ -86,6 +87,23 @@ static bool reduces(const region *r) {
     return r->reduced != 0 || region_count(r, REGION_REDUCE) > 0;
 }
 
+static int node_cost(const region *r, const region_node *node) {
+    if (node->kind == REGION_LOAD)
+        return node->dtype != RUSH_INT64 && (place_axes(&node->place) != 0 || node->place.lookup_count > 0);
+    if (node->kind != REGION_APPLY) return 0;
+    pointwise_function f = node->function;
+    bool is_slow = !pointwise_is_defined(f, RUSH_INT64) || f == FN_pow || pointwise_divides(f) ||
+                   (f == FN_mul && r->nodes[node->operands[0]].dtype == RUSH_INT64);
+    return is_slow ? MAX_REPEATED_COST : 1;
+}
+
+static bool is_cheap(const region *r) {
+    int cost = 0;
+    for (int i = 0; i < r->node_count; i++)
+        cost += node_cost(r, &r->nodes[i]);
+    return cost <= MAX_REPEATED_COST;
+}
+
 static bool is_one_to_one(const merger *m, const region_place *read, const region_place *written) {
     const region *r = m->consumer;
     bool distinct = read->lookup_count == 0 &&
@@ -123,7 +141,8 @@ static bool place_rows(const merger *m, unsigned broadcast, coordinates *at) {
     region_place read = row_order(m->consumer, broadcast);
     region_place written = row_order(producer, producer->reduced);
     coordinates in_row;
-    if (length > MAX_REREAD_ROW || length != region_points(m->consumer, broadcast) ||
+    bool starves = length > LONG_ROW && region_points(producer, ~producer->reduced) < FEW_ROWS;
+    if (starves || length != region_points(m->consumer, broadcast) ||
         !locate(m->producer, m->consumer, &read, &written, &in_row))
         return false;
     for (int d = 0; d < producer->rank; d++) {
@@ -137,7 +156,9 @@ static bool align_spaces(const merger *m, region_place *read, const region_place
     if (!locate(m->producer, m->consumer, read, written, at) || !is_one_to_one(m, read, written))
         return false;
     unsigned broadcast = all_axes(m->consumer) & ~place_axes(read);
-    if (!reduces(m->producer)) return broadcast == 0 || broadcast == m->consumer->reduced;
+    /* What is computed once for each row has no vector to fill. */
+    if (!reduces(m->producer))
+        return broadcast == 0 || (broadcast == m->consumer->reduced && is_cheap(m->producer));
     bool consumer_reduces = reduces(m->consumer);
     bool reads_result = place_axes(written) != all_axes(m->producer);
     if (reads_result ? !place_rows(m, broadcast, at) : broadcast != 0) return false;
@@ -175,27 +196,15 @@ static bool share_loops(const merger *m) {
     return true;
 }
 
-static int cost_of(const region *r, const region_node *node) {
-    if (node->kind == REGION_LOAD)
-        return node->dtype != RUSH_INT64 && place_axes(&node->place) + node->place.lookup_count;
-    if (node->kind != REGION_APPLY) return 0;
-    rush_dtype dtype = r->nodes[node->operands[0]].dtype;
-    bool is_slow = !pointwise_is_defined(node->function, RUSH_INT64) || node->function == FN_pow ||
-                   pointwise_divides(node->function);
-    return is_slow || (dtype == RUSH_INT64 && node->function == FN_mul) ? MAX_REPEATED_COST : 1;
-}
-
 /* Computing only some elements would miss an integer division by zero in the others. */
 static bool can_fault(const region_node *node) {
     return node->kind == REGION_APPLY && pointwise_divides(node->function) && !dtype_is_float(node->dtype);
 }
 
 static bool is_worth_inlining(const merger *m) {
-    int cost = 0;
     for (int i = 0; i < m->producer->node_count; i++) {
         const region_node *node = &m->producer->nodes[i];
         if (can_fault(node) || (node->kind == REGION_STORE && m->is_read_later[i])) return false;
-        cost += cost_of(m->producer, node);
     }
     /* Padding adds a little work, which is allowed; upsampling at least doubles it. */
     double work = 0;
@@ -204,7 +213,7 @@ static bool is_worth_inlining(const merger *m) {
         if (store_behind(m->producer, node)) work += node->place.lookup_count > 0 ? 0.51 : 1;
     }
     work *= (double)region_points(m->consumer, all_axes(m->consumer));
-    return cost <= MAX_REPEATED_COST || work <= (double)region_points(m->producer, all_axes(m->producer));
+    return is_cheap(m->producer) || work <= (double)region_points(m->producer, all_axes(m->producer));
 }
 
 static bool inline_producer(const merger *m) {

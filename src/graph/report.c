@@ -84,9 +84,10 @@ rush_status describe_model(const rush_model *model, char **text) {
     TRY(rush_isa(&set));
     /* A compiler's messages need not be UTF-8. */
     json_t *problem = kernels->problem ? json_string(kernels->problem) : json_null();
-    json_t *report = json_pack("{si ss s{sI ss? so}}", "threads", model->options.threads, "isa", set,
-                               "generated", "count", (json_int_t)kernels->count, "origin", kernels->origin,
-                               "problem", problem ? problem : json_string("the C compiler failed"));
+    json_t *report =
+        json_pack("{si ss s{sI ss? so}}", "threads", model->options.threads, "isa", set, "generated", "count",
+                  (json_int_t)kernels->count, "origin", kernels->origin, "problem",
+                  problem ? problem : json_string("running on the built-in kernels: the C compiler failed"));
     return finish(report, json_object_update(report, model->graph.description) == 0, text);
 }
 

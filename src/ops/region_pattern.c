@@ -65,11 +65,29 @@ static bool same_number(pattern_number a, pattern_number b) {
     return a.argument == b.argument && (a.argument != FIXED || a.value == b.value);
 }
 
-bool patterns_equal(const region_pattern *a, const region_pattern *b) {
-    bool equal = a->rank == b->rank && same_form(a, b);
-    for (int i = 0; equal && i < pattern_size(a); i++)
-        equal = same_number(a->numbers[i], b->numbers[i]);
-    return equal;
+bool pattern_absorb(region_pattern *p, const region_pattern *other) {
+    if (p->rank != other->rank || !same_form(p, other)) return false;
+    int count = p->argument_count;
+    for (int i = 0; i < pattern_size(p); i++) {
+        pattern_number own = p->numbers[i];
+        if (same_number(own, other->numbers[i])) continue;
+        /* An argument past the other's was freed here, for this number alone. */
+        if (i >= p->loose_count || other->numbers[i].argument != FIXED ||
+            (own.argument != FIXED && own.argument < other->argument_count))
+            return false;
+        count += own.argument == FIXED;
+    }
+    if (count > MAX_PATTERN_ARGUMENTS) return false;
+    for (int i = 0; i < p->loose_count; i++) {
+        if (p->numbers[i].argument == FIXED && !same_number(p->numbers[i], other->numbers[i]))
+            p->numbers[i].argument = p->argument_count++;
+    }
+    return true;
+}
+
+int64_t pattern_inner_extent(const region_pattern *p, const te_scalar *arguments) {
+    int argument = p->rank > 1 ? p->numbers[pattern_size(p) - p->per_axis + AXIS_EXTENT].argument : FIXED;
+    return argument == FIXED ? INT64_MAX : arguments[argument].integer;
 }
 
 /* Numbers that have always been equal share an argument. Each argument is known by its first use. */

@@ -44,7 +44,11 @@ void pattern_free_numbers(region_pattern *p);
 /* `exact` may lack axes whose extents are arguments of `p`: they are then 1. */
 bool pattern_matches(const region_pattern *p, const region_pattern *exact, te_scalar *arguments);
 
-bool patterns_equal(const region_pattern *a, const region_pattern *b);
+/* The extent of the innermost axis if that is an argument, and otherwise INT64_MAX. */
+int64_t pattern_inner_extent(const region_pattern *p, const te_scalar *arguments);
+
+/* Makes `p` serve for `other` too, if the two differ in constants at most. */
+bool pattern_absorb(region_pattern *p, const region_pattern *other);
 
 /* The scheduled kernel for a pattern that was made from `r`. Its buffers are those of region_operands. */
 RUSH_MUST_USE rush_status region_function(te_context *c, const region *r, const region_pattern *p,

@@ -147,7 +147,8 @@ static rush_status run_on_cpu(const kernel_call *call) {
     if (bytes > 0) TRY(host_allocate(bytes, &workspace));
     rush_status status = te_cpu_run(compiled, call->buffers, call->scalars, workspace, threads);
     free(workspace);
-    return status;
+    if (status != RUSH_INVALID_ARGUMENT) return status;
+    return FAIL(status, "%s; the back end \"eval\" says where", rush_last_error());
 }
 
 static rush_status run(kernel_call *call, const rush_value *arguments) {
@@ -168,13 +169,16 @@ static rush_status run(kernel_call *call, const rush_value *arguments) {
 }
 
 rush_status rush_te_kernel_call(const rush_te_kernel *k, const rush_value *arguments, size_t count,
-                                rush_tensor **outputs) {
+                                rush_tensor **outputs, size_t output_count) {
+    REQUIRE(output_count == rush_te_kernel_output_count(k),
+            "the kernel gives %zu output%s, but there is room for %zu", rush_te_kernel_output_count(k),
+            rush_te_kernel_output_count(k) == 1 ? "" : "s", output_count);
     REQUIRE(count == k->parameter_count, "the kernel takes %zu argument%s, not %zu", k->parameter_count,
             k->parameter_count == 1 ? "" : "s", count);
     rush_device device = {k->backend == TE_ON_CUDA ? RUSH_DEVICE_CUDA : RUSH_DEVICE_CPU};
     kernel_call call = {k, {.threads = rush_threads(), .device = device}};
     rush_status status = run(&call, arguments);
-    for (size_t i = 0; call.outputs && i < rush_te_kernel_output_count(k); i++) {
+    for (size_t i = 0; call.outputs && i < output_count; i++) {
         if (status == RUSH_OK)
             outputs[i] = call.outputs[i];
         else

@@ -192,8 +192,9 @@ static const te_expr *applied(te_context *c, const public_function *f, const te_
     if (function == FN_bitwise_not && dtype == RUSH_BOOL) function = FN_logical_not;
     if (function == FN_pow && operands[1]->is_weak) function = power_by_number(c, operands[1], dtype);
 
-    bool widens = (f->rules & EXACT_NUMBER) && dtype_is_float(dtype) &&
-                  (operands[1]->is_weak || (function == FN_mul && operands[0]->is_weak));
+    bool widens =
+        (f->rules & EXACT_NUMBER) && dtype_is_float(dtype) &&
+        (operands[1]->is_weak || ((function == FN_mul || function == FN_div) && operands[0]->is_weak));
     rush_dtype wide = widens ? dtype_computed_as(dtype) : dtype;
     const te_expr *converted[MAX_POINTWISE_INPUTS];
     for (size_t i = 0; i < count; i++)

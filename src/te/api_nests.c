@@ -44,6 +44,14 @@ rush_status rush_te_loops_for(rush_te_nest *nest, const rush_te_buffer *b, rush_
     return RUSH_OK;
 }
 
+rush_status rush_te_loops_in(rush_te_nest *nest, rush_te_loop *loop, rush_te_loops *loops) {
+    te_body found;
+    TRY(check_loops(nest, &loop, loop != NULL));
+    TRY(te_loops_in(nest, loop, &found));
+    *loops = (rush_te_loops){found.items, found.count};
+    return RUSH_OK;
+}
+
 const char *rush_te_loop_text(rush_te_nest *nest, const rush_te_loop *loop) {
     te_stmt *s = (te_stmt *)loop;
     rush_status status = check_loop(nest, s);

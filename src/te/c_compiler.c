@@ -83,10 +83,11 @@ static rush_status find_compiler(char path[PATH_MAX]) {
     bool found = strchr(name, '/') ? snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_program(path)
                                    : search_path(name, path);
     if (found) return RUSH_OK;
-    return FAIL(RUSH_NOT_FOUND,
-                "no C compiler: RUSHLIGHT_CC is \"%.200s\", which is not a program's name or path (it takes "
-                "no flags)",
-                name);
+    return FAIL(
+        RUSH_NOT_FOUND,
+        "no C compiler: RUSHLIGHT_CC is \"%.200s\", but there is no such program (give a name or a path, "
+        "with no flags)",
+        name);
 }
 
 static void add_arguments(c_job *job, const char *const *arguments) {

@@ -193,7 +193,11 @@ rush_status te_cached(te_cache_key key, te_image_maker *make, const void *recipe
     TRY(number_setting("RUSHLIGHT_CACHE_MB", 0, INT32_MAX, &megabytes));
     int64_t limit = megabytes << 20;
     DIR *folder = limit > 0 ? open_folder() : NULL;
-    if (!folder) return make(recipe, image);
+    if (!folder) {
+        TRY(make(recipe, image));
+        image->lacks_folder = limit > 0;
+        return RUSH_OK;
+    }
 
     rush_status status = RUSH_OK;
     if (!find_entry(dirfd(folder), key, image)) {

@@ -14,6 +14,7 @@ typedef struct te_image {
     void *data;
     size_t size;
     bool was_cached;
+    bool lacks_folder; /* the cache is on, but there is no folder to trust */
 } te_image;
 
 typedef struct te_cache_key {

@@ -145,6 +145,26 @@ rush_status te_loops_for(te_nest *nest, const te_buffer *origin, te_body *loops)
     return RUSH_OK;
 }
 
+/* Only counts them while there are no items. */
+static void list_outermost_loops(te_body body, te_body *found) {
+    for (size_t i = 0; i < body.count; i++) {
+        te_stmt *s = body.items[i];
+        if (s->kind == TE_IF) list_outermost_loops(s->body, found);
+        if (s->kind == TE_LOOP && found->items) found->items[found->count] = s;
+        found->count += s->kind == TE_LOOP;
+    }
+}
+
+rush_status te_loops_in(te_nest *nest, const te_stmt *loop, te_body *loops) {
+    te_body inside = loop ? loop->body : nest->body, found = {0};
+    list_outermost_loops(inside, &found);
+    found = (te_body){TE_NEW(nest->context, te_stmt *, found.count), 0};
+    if (!found.items) return te_take_status(nest->context);
+    list_outermost_loops(inside, &found);
+    *loops = found;
+    return RUSH_OK;
+}
+
 static const te_expr *replace_variable(te_context *c, const te_expr *e, void *state) {
     (void)c;
     const te_stmt *loop = state;

@@ -28,6 +28,9 @@ te_body *te_locate(te_nest *nest, const te_stmt *s, size_t *position);
  * reduction that is the store that combines. */
 RUSH_MUST_USE rush_status te_loops_for(te_nest *nest, const te_buffer *origin, te_body *loops);
 
+/* The outermost loops inside `loop`, or of the nest for NULL, in order and in the context's memory. */
+RUSH_MUST_USE rush_status te_loops_in(te_nest *nest, const te_stmt *loop, te_body *loops);
+
 /* For people. The text is in the context's memory; NULL on failure. */
 const char *te_nest_text(const te_nest *nest);
 const char *te_body_text(te_context *c, te_body body);

@@ -96,6 +96,6 @@ rush_status te_run_command(const te_command *command, int *ending) {
     arena_free(&memory);
     if (error) return FAIL(RUSH_IO_ERROR, "cannot start %s: %s", command->arguments[0], strerror(error));
     if (await_child(child, command->seconds, ending)) return RUSH_OK;
-    return FAIL(RUSH_IO_ERROR, "%s was stopped at its time limit of %lld s", command->arguments[0],
-                (long long)command->seconds);
+    return FAIL(RUSH_IO_ERROR, "%s was stopped at its time limit of %lld s (RUSHLIGHT_CC_SECONDS)",
+                command->arguments[0], (long long)command->seconds);
 }

@@ -66,7 +66,8 @@ static rush_value results[2];
 
 static rush_status call(const rush_value *arguments, size_t count) {
     rush_tensor *outputs[COUNT_OF(results)] = {NULL};
-    rush_status status = rush_te_kernel_call(compiled, arguments, count, outputs);
+    rush_status status =
+        rush_te_kernel_call(compiled, arguments, count, outputs, rush_te_kernel_output_count(compiled));
     for (size_t o = 0; o < COUNT_OF(results) && outputs[o]; o++)
         results[o] = keep(rush_value_tensor(outputs[o]));
     return status;
@@ -291,7 +292,7 @@ static void *call_often(void *argument) {
     bool right = true;
     for (int round = 0; round < 50 && right; round++) {
         rush_tensor *squares = NULL;
-        right = rush_te_kernel_call(compiled, (rush_value[]){INT(length)}, 1, &squares) == RUSH_OK &&
+        right = rush_te_kernel_call(compiled, (rush_value[]){INT(length)}, 1, &squares, 1) == RUSH_OK &&
                 ((const int64_t *)rush_tensor_const_data(squares))[length - 1] == (length - 1) * (length - 1);
         rush_tensor_destroy(squares);
     }

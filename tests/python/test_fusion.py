@@ -149,6 +149,45 @@ def test_equal_groups_share_a_kernel(save):
     assert model.generated_source.count("/* generated") == 1
 
 
+def test_groups_that_differ_in_constants_share_a_kernel(save):
+    def forward(x, w):
+        for layer in range(4):
+            x = (x * (2 + layer) + (layer > 1) * 0.5).tanh() @ w
+        return x
+
+    args = r(5, 35), r(35, 35)
+    model = load(save(forward, *args))
+    assert steps(model, *args) == ["[mul+add+tanh]", "matmul"] * 4
+    assert model.description["generated"]["count"] == 1
+    assert_agrees(model, forward, *args)
+
+
+@pytest.mark.parametrize(
+    ("forward", "example", "size", "others"),
+    [
+        (lambda x: x[:, ::32] * 2 + 1, 40, Dim.AUTO, (70, 250)),
+        (lambda x: x * 2 + 1, 384, 128 * Dim("blocks", max=4), (256, 512)),
+        (lambda x: x - x.mean(1, keepdim=True), 64, Dim("length"), (20_000,)),
+    ],
+)
+def test_far_and_constrained_sizes_stay_fused(save, forward, example, size, others):
+    model = load(save(forward, r(16, example), dynamic=[{1: size}]))
+    for length in others:
+        assert [step[0] for step in steps(model, r(16, length))] == ["["]
+        assert_agrees(model, forward, r(16, length))
+
+
+def test_many_short_rows_run_built_in(save):
+    def forward(x, scale):
+        return (x * scale + 1).relu()
+
+    batch, length = Dim("batch"), Dim("length")
+    model = load(save(forward, r(4, 35), r(35), dynamic=[{0: batch, 1: length}, {0: length}]))
+    assert steps(model, r(5000, 2), r(2)) == ["mul", "add", "relu"]
+    for sizes in [(5, 2), (5000, 16), (9000, 1)]:
+        assert steps(model, r(*sizes), r(sizes[1])) == ["[mul+add+relu]"]
+
+
 def test_every_size_stays_fused_and_starts_no_compiler(save, monkeypatch):
     def forward(x, position, mask):
         y = F.layer_norm(x + position, [35])
@@ -302,6 +341,20 @@ def pieces_read_what_is_written(x):
     return x * 2
 
 
+def pieces_overlap_under_a_stride(x):
+    y = x @ x
+    y[:, 4:] = x[:, 4:]
+    y[:, :5] = x[:, 5:10]
+    return y[:, :34:2] + 1
+
+
+def pieces_overlap_under_a_whole_stride(x):
+    y = x[:, :8].clone() @ x[:8, :8]
+    y[:, 4:] = x[:, :4]
+    y[:, :5] = x[:, 5:10]
+    return y[:, ::2] + 1
+
+
 def pieces_overlap(x):
     y = torch.cat([x[:, :5], x[:, 5:].exp()], 1)
     y[:, 3:9] = x[:, :6]
@@ -313,6 +366,8 @@ def pieces_overlap(x):
     [
         pieces_read_what_is_written,
         pieces_overlap,
+        pieces_overlap_under_a_stride,
+        pieces_overlap_under_a_whole_stride,
         write_after_read,
         read_old_and_new,
         shifted_in_place,

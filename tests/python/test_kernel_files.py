@@ -8,7 +8,7 @@ import struct
 import pytest
 import torch
 import torch.nn.functional as F
-from command import export, rushlight, save_tensors
+from command import FIXTURES, export, rushlight, save_tensors
 from eager import assert_agrees
 from safetensors.torch import load_file
 from torch import nn
@@ -116,8 +116,43 @@ def test_a_lesser_set_serves_and_a_greater_does_not(made, tmp_path):
 
 
 def test_refuses_another_graph(made, tmp_path):
-    with pytest.raises(rl.Error, match=r"net\.kernels: .*other operators or shapes"):
+    with pytest.raises(rl.Error, match=r"net\.kernels: .*other operators, numbers or shapes"):
         rl.load(export_net(tmp_path / "wider.pt2", Net(36)), kernels=made[2])
+
+
+def test_names_and_pytorch_releases_do_not_count(made, tmp_path):
+    class Renamed(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.gain = nn.Parameter(torch.randn(35))
+
+        def forward(self, rows):
+            return F.layer_norm((rows * self.gain).tanh() + rows, [35])
+
+    path = export(tmp_path / "renamed.pt2", Renamed(), torch.randn(4, 35), dynamic_shapes=[{0: Dim("n")}])
+    assert generated(path, "--kernels", made[2]) == {"count": 1, "origin": "file", "problem": None}
+    rushlight("compile", FIXTURES / "torch-2.9.pt2", "-o", tmp_path / "k", "--isa", "baseline")
+    assert generated(FIXTURES / "torch-2.14.pt2", "--kernels", tmp_path / "k")["problem"] is None
+
+
+def test_a_file_that_would_go_unused_is_noted(made, tmp_path):
+    transposed = torch.randn(35, 4).t()
+    path = export(tmp_path / "transposed.pt2", Net(), transposed, dynamic_shapes=[{0: Dim("batch")}])
+    with pytest.warns(RuntimeWarning, match="other strides"):
+        rl.load(path, kernels=made[2])
+
+
+def test_a_cache_that_others_can_write_is_noted(made, tmp_path):
+    tmp_path.chmod(0o775)
+    result = rushlight("inspect", made[1], env={**os.environ, "RUSHLIGHT_CACHE_DIR": str(tmp_path)})
+    assert "every load compiles" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["compile", "run"])
+def test_the_output_never_replaces_the_model(made, tmp_path, command):
+    (tmp_path / "link").symlink_to(made[1])
+    assert "replace the model" in rushlight(command, made[1], "-o", tmp_path / "link", status=1).stderr
 
 
 def test_refuses_a_damaged_or_later_file(made, tmp_path):
