@@ -53,7 +53,8 @@ RUSH_MUST_USE rush_status te_set_gpu_thread_index(te_nest *nest, te_stmt *loop, 
 /* An output is still stored. Refuses a producer that compute_at or compress_buffer has shrunk. */
 RUSH_MUST_USE rush_status te_compute_inline(te_nest *nest, const te_buffer *producer);
 /* Computes, in each iteration of `loop`, just the part that the iteration reads, into a buffer of that size.
- * The producer's loops move there, or are copied if it is also needed elsewhere. */
+ * The producer's loops move there, or are copied if it is also needed elsewhere; a temporary then keeps only
+ * what the others read. */
 RUSH_MUST_USE rush_status te_compute_at(te_nest *nest, const te_buffer *producer, te_stmt *loop);
 /* Within each iteration of `loop`, reads and writes of `source` go through `cache`. */
 RUSH_MUST_USE rush_status te_cache_accesses(te_nest *nest, const te_buffer *source, const char *name,

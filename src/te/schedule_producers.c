@@ -239,7 +239,33 @@ static te_body producing_statements(te_edit *e, const te_buffer *source, te_stmt
     return found;
 }
 
-/* The producer's own loops move, so they keep their schedule. They are copied if others need the whole. */
+/* Makes the body of `scope` compute, and read, just the box of `source`, which `part` holds. */
+static void shrink_to(te_edit *e, te_stmt *scope, const te_buffer *source, const te_region *box,
+                      const te_buffer *part) {
+    for (int d = 0; d < source->rank && te_is_going_well(e); d++) {
+        te_body inside = *te_body_of(e, scope);
+        for (size_t i = 0; box->sizes[d] != source->sizes[d] && i < inside.count; i++)
+            confine(e, inside.items[i], source, box, d);
+    }
+    te_redirect(e, *te_body_of(e, scope), source, part, box->first);
+}
+
+/* Such as the tail of a split loop, which needs only the end of the tensor. */
+static void shrink_for_other_readers(te_edit *e, te_stmt *declaration) {
+    const te_buffer *source = declaration->buffer;
+    te_stmt *scope = declaration->parent;
+    te_region box =
+        te_region_of(e, source, te_accesses_in(e, *te_body_of(e, scope), source, TE_LOADS), scope);
+    bool is_whole = true;
+    for (int d = 0; d < source->rank; d++)
+        is_whole &= box.sizes[d] == source->sizes[d];
+    if (is_whole) return;
+    const te_buffer *part = te_stand_in(e, source, box.sizes);
+    shrink_to(e, scope, source, &box, part);
+    declaration->buffer = part;
+}
+
+/* The producer's own loops move, so they keep their schedule. They are copied if others read it too. */
 static void move_producer(te_edit *e, const te_buffer *source, te_stmt *loop) {
     te_stmt *declaration = te_declaration_of(e, source), *scope = declaration ? declaration->parent : NULL;
     te_body producers = producing_statements(e, source, scope, loop), moved = {0};
@@ -255,12 +281,8 @@ static void move_producer(te_edit *e, const te_buffer *source, te_stmt *loop) {
     }
     if (!is_kept) te_remove(e, declaration);
     te_insert_before(e, loop->body.items[te_position_in(e, loop, loads.items[0].store)], moved);
-    for (int d = 0; d < source->rank && te_is_going_well(e); d++) {
-        te_body inside = loop->body;
-        for (size_t i = 0; box.sizes[d] != source->sizes[d] && i < inside.count; i++)
-            confine(e, inside.items[i], source, &box, d);
-    }
-    te_redirect(e, loop->body, source, part, box.first);
+    shrink_to(e, loop, source, &box, part);
+    if (is_kept && declaration) shrink_for_other_readers(e, declaration);
 }
 
 static bool compute_at(te_edit *e, const te_buffer *producer, te_stmt *loop) {
@@ -273,7 +295,10 @@ static bool compute_at(te_edit *e, const te_buffer *producer, te_stmt *loop) {
         move_producer(e, source, loop);
         return true;
     }
-    return REFUSE(e, "loop %s does not read %s, or computes it already", te_loop_name(loop), producer->name);
+    return REFUSE(e,
+                  "loop %s does not read %s, or computes it already; if it needs it through another tensor, "
+                  "move or inline that one first",
+                  te_loop_name(loop), producer->name);
 }
 
 rush_status te_compute_at(te_nest *nest, const te_buffer *producer, te_stmt *loop) {

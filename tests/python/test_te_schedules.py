@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -211,6 +212,40 @@ def test_transformation_keeps_the_result(schedule, backend):
     for rows in (0, 1, 11):
         x = torch.randint(-999, 999, (rows, COLUMNS + 1), generator=torch.Generator().manual_seed(rows))
         torch.testing.assert_close(call_kernel(kernel, x), Pipeline.expected(x))
+
+
+@pytest.mark.parametrize("backend", ["eval", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_documented_matmul(backend):
+    page = (Path(__file__).parents[2] / "docs" / "tensor-expressions.md").read_text()
+    example = {"rl": rl, "te": te}
+    exec(page.split("### A matmul for the GPU")[1].split("```python\n")[1].split("```")[0], example)
+    kernel = example["nest"].compile([example["a"], example["b"]], backend=backend)
+    if backend == "cuda":
+        assert kernel.source.count("__shared__") == 3
+        assert "runs in order" not in kernel.source
+    torch.manual_seed(0)
+    for m, n, depth in [(35, 18, 37), (16, 16, 16), (3, 2, 0)]:
+        a, b = torch.randn(m, depth), torch.randn(depth, n)
+        torch.testing.assert_close(call_kernel(kernel, a, b), [a @ b])
+
+
+def test_loops_in_reaches_the_loop_that_starts_a_reduction():
+    p = Pipeline()
+    i, k = p.nest.loops_for(p.sums)
+    p.nest.reorder([k, i])
+    _, _, start, reduction, _ = p.nest.loops_in()
+    assert (reduction, p.nest.loops_in(k), p.nest.loops_in(i)) == (k, [i], [])
+    assert "= 0" in str(start)
+
+
+def test_a_tail_keeps_only_its_part_of_a_producer():
+    squares = te.compute("squares", [101], lambda i: i * i)
+    steps = te.compute("steps", [100], lambda i: squares[i + 1] - squares[i])
+    nest = te.LoopNest([steps])
+    outer, _, _ = nest.split_with_tail(nest.loops_for(steps)[0], 16)
+    nest.compute_at(squares, outer)
+    assert extents(nest.loops_for(squares)) == [5]
+    assert nest.compile([], backend="eval")()[0].tolist() == list(range(1, 200, 2))
 
 
 def test_stores_that_nothing_reads_are_eliminated():
