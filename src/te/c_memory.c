@@ -1,6 +1,8 @@
 /* Loads and stores in vector code. prelude/access.h has the functions that they call. */
 #include "te/c_printer.h"
 
+enum { MOST_REGISTERS = 32 };
+
 /* Where the lanes of a load or a store are. */
 typedef struct places {
     const char *base; /* the buffer */
@@ -162,10 +164,15 @@ const char *c_load_lanes(c_printer *cp, const te_expr *load) {
         span = te_scalar_name(p, TE(c, FN_mul, te_span(c, load->buffer), te_int(c, copies)));
     }
     const char *name = te_fresh_name(p, "v");
-    for (int piece = 0; piece < c_piece_count(cp, load->dtype); piece++)
-        c_define_piece(
-            cp, load->dtype, name, piece,
-            te_format(p, "decode_%s(%s)", rush_dtype_name(load->dtype), raw_piece(cp, &where, span, piece)));
+    for (int piece = 0; piece < c_piece_count(cp, load->dtype); piece++) {
+        const char *raw = raw_piece(cp, &where, span, piece);
+        if (te_is_half(load->dtype)) {
+            te_line(p, "const raw16 %s_bits = %s;", c_piece(cp, name, piece), raw);
+            raw = te_format(p, "%s_bits", c_piece(cp, name, piece));
+        }
+        c_define_piece(cp, load->dtype, name, piece,
+                       te_format(p, "decode_%s(%s)", rush_dtype_name(load->dtype), raw));
+    }
     return name;
 }
 
@@ -182,33 +189,60 @@ static void scatter_piece(c_printer *cp, const places *where, const char *raw, c
     te_line(p, "scatter%d(%s, %s, %s, %s);", where->bits, to, offsets_of(cp, where, piece), raw, lanes);
 }
 
-static const char *encoded(c_printer *cp, rush_dtype dtype, const char *value, int piece) {
-    return te_format(&cp->text, "encode_%s(%s)", rush_dtype_name(dtype), c_piece(cp, value, piece));
+/* A value that is about to be stored. */
+typedef struct stored {
+    const char *name;
+    rush_dtype dtype;
+    bool has_bits; /* it is halves straight from memory, which need no converting */
+} stored;
+
+static stored print_stored(c_printer *cp, const te_expr *value) {
+    /* Storing a half rounds it. */
+    bool rounds =
+        te_is_half(value->dtype) && value->kind == TE_CAST && value->operands[0]->dtype == RUSH_FLOAT32;
+    return (stored){c_print_lanes(cp, rounds ? value->operands[0] : value), value->dtype,
+                    te_is_half(value->dtype) && value->kind == TE_LOAD && c_varies(cp, value)};
 }
 
-static void store_whole(c_printer *cp, const places *where, const char *verb, rush_dtype dtype,
-                        const char *value) {
-    for (int piece = 0; piece < c_piece_count(cp, dtype); piece++)
+static const char *encoded(c_printer *cp, stored value, int piece) {
+    const char *name = c_piece(cp, value.name, piece);
+    if (value.has_bits) return te_format(&cp->text, "%s_bits", name);
+    return te_format(&cp->text, "encode_%s(%s)", rush_dtype_name(value.dtype), name);
+}
+
+static void store_whole(c_printer *cp, const places *where, const char *verb, stored value) {
+    for (int piece = 0; piece < c_piece_count(cp, value.dtype); piece++)
         te_line(&cp->text, "%s%d(%s + %s, %s);", verb, where->bits, where->base,
-                piece_offset(cp, where, piece), encoded(cp, dtype, value, piece));
+                piece_offset(cp, where, piece), encoded(cp, value, piece));
 }
 
-static void store_contiguous(c_printer *cp, const places *where, const te_buffer *target, const char *value) {
+static void store_contiguous(c_printer *cp, const places *where, const te_buffer *target, stored value) {
     te_printer *p = &cp->text;
     bool streams =
         dtype_size(target->dtype) * cp->lanes.parts * cp->width >= CACHE_LINE && c_may_stream(cp, target);
     if (streams) {
         te_open(p, "if (%s_streams && STARTS_LINE(%s + %s))", where->base, where->base, where->at);
-        store_whole(cp, where, "stream", target->dtype, value);
+        store_whole(cp, where, "stream", value);
         te_close(p);
         te_open(p, "else");
     }
-    store_whole(cp, where, "store", target->dtype, value);
+    store_whole(cp, where, "store", value);
     if (streams) te_close(p);
 }
 
-void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const *indices, const char *value) {
+/* A small temporary that is updated where it lies. */
+static bool is_register_tile(c_printer *cp, const te_buffer *target, const te_expr *value) {
+    const c_local *local = cp->locals;
+    while (local && local->temporary != target)
+        local = local->outer;
+    const te_expr *span = te_span(cp->text.context, target);
+    return local && span->kind == TE_CONSTANT && span->value.integer <= (int64_t)MOST_REGISTERS * cp->width &&
+           (te_note_of(&cp->text, value)->reads & te_bit_of(&cp->text, target));
+}
+
+void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const *indices, const te_expr *e) {
     te_printer *p = &cp->text;
+    stored value = print_stored(cp, e);
     for (int d = 0; d < target->rank; d++)
         te_mark_needed(p, indices[d]);
     places where = places_of(cp, target, indices, false);
@@ -218,13 +252,14 @@ void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const 
     bool is_plain = !mask && where.is_contiguous && !is_partial(cp, &where);
     if (is_plain) store_contiguous(cp, &where, target, value);
     for (int piece = 0; !is_plain && piece < c_piece_count(cp, target->dtype); piece++) {
-        const char *raw = encoded(cp, target->dtype, value, piece);
+        const char *raw = encoded(cp, value, piece);
         const char *at = piece_offset(cp, &where, piece);
         const char *left = lanes_left(cp, &where, piece);
         if (mask)
             scatter_piece(cp, &where, raw, mask, piece);
         else if (where.is_contiguous)
-            te_line(p, "store_first%d(%s + %s, %s, %s);", where.bits, where.base, at, raw, left);
+            te_line(p, "%s_first%d(%s + %s, %s, %s);", is_register_tile(cp, target, e) ? "move" : "store",
+                    where.bits, where.base, at, raw, left);
         else
             te_line(p, "store_strided%d(%s + %s, %s, %s, %s);", where.bits, where.base, at, where.step, raw,
                     left);

@@ -165,7 +165,6 @@ const char *c_lanes_name(c_printer *cp, const te_expr *e);
 /* c_memory.c */
 
 const char *c_load_lanes(c_printer *cp, const te_expr *load);
-/* The value is already printed. */
-void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const *indices, const char *value);
+void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const *indices, const te_expr *e);
 
 #endif

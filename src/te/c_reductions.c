@@ -41,14 +41,10 @@ static void assign(c_printer *cp, const char *name, const te_expr *value, bool i
 }
 
 static void write_element(c_printer *cp, const te_stmt *store, const te_expr *value) {
-    if (!cp->lanes.loop) {
+    if (cp->lanes.loop)
+        c_store_lanes(cp, store->buffer, store->indices, value);
+    else
         te_print_assignment(&cp->text, store->buffer, store->indices, te_print_scalar(&cp->text, value));
-        return;
-    }
-    /* Storing a half rounds it. */
-    bool rounds = value->kind == TE_CAST && value->operands[0]->dtype == RUSH_FLOAT32 &&
-                  dtype_computed_as(value->dtype) == RUSH_FLOAT32;
-    c_store_lanes(cp, store->buffer, store->indices, c_print_lanes(cp, rounds ? value->operands[0] : value));
 }
 
 /* The one place where a multiply-add is contracted, so that everything but a sum has the evaluator's bits. */

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_STACK_ARRAY = 32 << 10, MAX_STACK_BYTES = 96 << 10, MAX_UNROLLING = 64 };
+enum { MAX_STACK_ARRAY = 32 << 10, MAX_STACK_BYTES = 96 << 10, MAX_UNROLLING = 64, MAX_TILE_RANK = 4 };
 
 bool c_holds_mode(const te_stmt *s, te_loop_mode mode) {
     bool found = s->kind == TE_LOOP && s->mode == mode;
@@ -103,12 +103,17 @@ void c_add_local(c_printer *cp, const char *name, const te_buffer *temporary) {
 const char *c_open_loop(c_printer *cp, const te_stmt *loop, const char **stop) {
     te_printer *p = &cp->text;
     const char *start = te_print_scalar(p, loop->start);
-    *stop = te_print_scalar(p, loop->stop);
+    const te_expr *simplest = te_simplified(p->context, loop->stop, p->facts);
+    *stop = te_print_scalar(p, simplest->kind == TE_CONSTANT ? simplest : loop->stop);
     te_forget_reads(p, te_written_by(p, loop));
     bool is_certain = loop->start->kind == TE_CONSTANT && loop->stop->kind == TE_CONSTANT &&
                       loop->start->value.integer < loop->stop->value.integer;
     te_open(p, "%s", is_certain ? "" : te_format(p, "if (%s < %s)", start, *stop));
     return start;
+}
+
+static const te_stmt *only_loop_in(const te_stmt *s) {
+    return s->body.count == 1 && s->body.items[0]->kind == TE_LOOP ? s->body.items[0] : NULL;
 }
 
 static void print_serial_loop(c_printer *cp, const te_stmt *loop) {
@@ -132,12 +137,48 @@ static void print_serial_loop(c_printer *cp, const te_stmt *loop) {
     te_close(p);
 }
 
+/* A register tile is an unrolled loop, and the loops in it, whose bounds are min(rest, constant). Within
+ * `loop`, this prints the whole tiles apart from the others, so that their bounds are constants. */
+static void print_whole_tiles_apart(c_printer *cp, const te_stmt *loop, const te_stmt *inner) {
+    te_printer *p = &cp->text;
+    te_context *c = p->context;
+    const te_facts *outside = p->facts;
+    te_facts whole[MAX_TILE_RANK];
+    const te_expr *is_whole = te_constant(c, RUSH_BOOL, (te_scalar){1});
+    int count = 0;
+    for (const te_stmt *s = inner; s && count < MAX_TILE_RANK; s = only_loop_in(s)) {
+        const te_expr *stop = s->stop;
+        bool is_masked = te_is_call(stop, FN_minimum) && stop->operands[1]->kind == TE_CONSTANT &&
+                         !stop->reads && !stop->can_fault;
+        for (const te_stmt *round = s->parent; is_masked && round != loop->parent; round = round->parent)
+            is_masked = !te_uses(c, stop, round->variable);
+        if (!is_masked) continue;
+        whole[count] = (te_facts){.outer = count > 0 ? &whole[count - 1] : outside,
+                                  .condition = TE(c, FN_ge, stop->operands[0], stop->operands[1])};
+        is_whole = TE(c, FN_bitwise_and, is_whole, whole[count++].condition);
+    }
+    bool is_open = count > 0 && te_simplified(c, is_whole, outside)->kind != TE_CONSTANT;
+    if (is_open) {
+        te_open(p, "if (%s)", te_print_scalar(p, is_whole));
+        p->facts = &whole[count - 1];
+        print_serial_loop(cp, loop);
+        p->facts = outside;
+        te_close(p);
+        te_open(p, "else");
+    }
+    print_serial_loop(cp, loop);
+    if (is_open) te_close(p);
+}
+
 static void print_loop(c_printer *cp, const te_stmt *loop) {
+    const te_stmt *inner = only_loop_in(loop);
     int parts = cp->lanes.loop ? 0 : c_parts_for(cp, loop);
     if (parts > 0)
         c_print_vector_loop(cp, loop, parts);
     else if (loop->mode == TE_PARALLEL && !cp->in_parallel && !cp->lanes.loop)
         c_print_parallel_loop(cp, loop);
+    else if (loop->mode == TE_SERIAL && inner && inner->mode == TE_UNROLLED)
+        print_whole_tiles_apart(cp, loop, inner);
     else if (!c_print_transposing_tile(cp, loop))
         print_serial_loop(cp, loop);
 }

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { STAGE_ROWS = 16, MAX_STAGE_COLUMNS = 256, FEWEST_ROWS_TO_STAGE = 4 };
+enum { STAGE_ROWS = 16, COLUMN_MULTIPLE = 16, MAX_STAGE_COLUMNS = 256, FEWEST_ROWS_TO_STAGE = 4 };
 
 typedef struct tile_search {
     c_printer *cp;
@@ -64,7 +64,8 @@ static void stage_loads(c_printer *cp, const tile_search *search, const te_expr 
     const te_stmt *columns = search->columns;
     const te_expr *variables[] = {search->rows->variable, columns->variable};
     const te_expr *corner[] = {first_row, columns->start};
-    const te_expr *sizes[] = {te_int(c, STAGE_ROWS), te_int(c, round_up(max64(most_columns, 1), cp->width))};
+    const te_expr *sizes[] = {te_int(c, STAGE_ROWS),
+                              te_int(c, round_up(max64(most_columns, 1), COLUMN_MULTIPLE))};
     const te_expr *place[] = {TE(c, FN_sub, variables[0], corner[0]), TE(c, FN_sub, variables[1], corner[1])};
     const char *count =
         te_print_scalar(p, TE(c, FN_maximum, TE(c, FN_sub, columns->stop, columns->start), te_int(c, 0)));

@@ -103,15 +103,19 @@ bool c_may_stream(c_printer *cp, const te_buffer *target) {
            !te_is_int(is_large(cp->text.context, target), 0);
 }
 
+static void print_in_place(c_printer *cp) {
+    const te_function *function = cp->function;
+    const char *text = "0";
+    for (size_t i = 0; function->buffer_count == function->input_count + 1 && i < function->input_count; i++)
+        text = te_format(&cp->text, "%s || (void *)p%zu == p%zu", text, function->input_count, i);
+    te_line(&cp->text, "const bool in_place = %s;", text);
+}
+
 /* An output that lies over an input is in the cache already. */
 static void print_streaming_choice(c_printer *cp, size_t output) {
     te_printer *p = &cp->text;
-    const char *text = te_scalar_name(p, is_large(p->context, cp->function->buffers[output]));
-    for (size_t i = 0; i < cp->function->input_count; i++) {
-        if (dtype_size(cp->function->buffers[i]->dtype) == dtype_size(cp->function->buffers[output]->dtype))
-            text = te_format(p, "%s && (void *)p%zu != p%zu", text, output, i);
-    }
-    te_line(p, "const bool p%zu_streams = %s;", output, text);
+    te_line(p, "const bool p%zu_streams = %s && !in_place;", output,
+            te_scalar_name(p, is_large(p->context, cp->function->buffers[output])));
 }
 
 void c_print_return(c_printer *cp) {
@@ -140,6 +144,7 @@ void c_print_arguments(c_printer *cp) {
                 i < cp->function->input_count ? "const " : "",
                 te_stored_type(cp->function->buffers[i]->dtype), i, i);
     print_scalars(cp, "call->scalars");
+    print_in_place(cp);
     for (size_t i = 0; i < cp->function->buffer_count; i++) {
         if (c_may_stream(cp, cp->function->buffers[i])) print_streaming_choice(cp, i);
     }

@@ -328,18 +328,27 @@ const char *c_lanes_name(c_printer *cp, const te_expr *e) {
     return note->lanes;
 }
 
+/* Some lane is always active, so a fault that all lanes share needs no mask. */
+static void print_fault(c_printer *cp, const te_expr *fault) {
+    te_printer *p = &cp->text;
+    if (!c_varies(cp, fault)) {
+        te_line(p, "fault |= (int)%s;", te_scalar_name(p, fault));
+        return;
+    }
+    if (cp->lanes.active)
+        fault = te_select(p->context, cp->lanes.active, fault,
+                          te_constant(p->context, RUSH_INT32, (te_scalar){TE_NO_FAULT}));
+    te_line(p, "fault |= faults_in(%s);", c_union_of_pieces(cp, c_lanes_name(cp, fault)));
+}
+
 const char *c_print_lanes(c_printer *cp, const te_expr *e) {
     te_printer *p = &cp->text;
     p->statement++;
     te_mark_needed(p, e);
     const char *name = c_lanes_name(cp, e);
     const te_expr *fault = te_fault_of(p, e);
-    if (fault && te_can_fault(p->context, p->facts, e)) {
-        if (cp->lanes.active)
-            fault = te_select(p->context, cp->lanes.active, fault,
-                              te_constant(p->context, RUSH_INT32, (te_scalar){TE_NO_FAULT}));
-        te_line(p, "fault |= faults_in(%s);", c_union_of_pieces(cp, c_lanes_name(cp, fault)));
-    }
+    if (fault && te_can_fault(p->context, p->facts, e))
+        print_fault(cp, te_simplified(p->context, fault, p->facts));
     p->statement++;
     return name;
 }

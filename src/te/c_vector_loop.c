@@ -110,7 +110,49 @@ static void hoist_invariants(c_printer *cp, const te_stmt *loop) {
     cp->lanes = (c_lanes){0};
 }
 
-static void print_passes(c_printer *cp, const te_stmt *loop, int parts, const char *index, const char *stop) {
+typedef struct repeat_check {
+    c_printer *cp;
+    const te_stmt *loop;
+    uint64_t written;
+    bool passes;
+} repeat_check;
+
+static void check_repeated_load(const te_expr *e, void *state) {
+    repeat_check *check = state;
+    if (e->kind == TE_LOAD && (te_bit_of(&check->cp->text, e->buffer) & check->written))
+        check->passes &= c_declares(check->loop, e->buffer);
+}
+
+static bool reduces_outside(const te_stmt *loop, const te_stmt *s) {
+    bool found = s->kind == TE_STORE && s->reducer && !c_declares(loop, s->buffer);
+    for (size_t i = 0; !found && i < s->body.count; i++)
+        found = reduces_outside(loop, s->body.items[i]);
+    return found;
+}
+
+/* Whether an iteration may run twice, provided that the output is not in place. */
+static bool may_repeat(c_printer *cp, const te_stmt *loop) {
+    repeat_check check = {cp, loop, te_written_by(&cp->text, loop), !reduces_outside(loop, loop)};
+    te_visit_stmt(cp->text.context, loop, check_repeated_load, &check);
+    return check.passes;
+}
+
+/* A whole vector that overlaps the one before it is quicker than a masked one. */
+static void mask_tail(c_printer *cp, const te_stmt *loop, const char *index, const char *start,
+                      const char *stop) {
+    te_printer *p = &cp->text;
+    if (may_repeat(cp, loop))
+        te_line(p, "if (!in_place && %s - WIDTH >= %s) %s = i_minimum(%s, %s - WIDTH);", stop, start, index,
+                index, stop);
+    cp->lanes.left = te_fresh_name(p, "left");
+    te_line(p, "const int64_t %s = %s - %s;", cp->lanes.left, stop, index);
+    const te_expr *end = te_variable(p->context, "end", RUSH_INT64);
+    te_bind(p, end, stop);
+    cp->lanes.active = TE(p->context, FN_lt, loop->variable, end);
+}
+
+static void print_passes(c_printer *cp, const te_stmt *loop, int parts, const char *index, const char *start,
+                         const char *stop) {
     te_printer *p = &cp->text;
     te_context *c = p->context;
     int lanes = parts * cp->width;
@@ -126,13 +168,8 @@ static void print_passes(c_printer *cp, const te_stmt *loop, int parts, const ch
         te_open(p, "for (; %s < %s; %s += %d)", index, stop, index, cp->width);
         cp->lanes = (c_lanes){.loop = loop, .parts = 1};
         te_bind(p, loop->variable, index);
-        if (extent->kind != TE_CONSTANT || extent->value.integer % cp->width != 0) {
-            cp->lanes.left = te_fresh_name(p, "left");
-            te_line(p, "const int64_t %s = %s - %s;", cp->lanes.left, stop, index);
-            const te_expr *end = te_variable(c, "end", RUSH_INT64);
-            te_bind(p, end, stop);
-            cp->lanes.active = TE(c, FN_lt, loop->variable, end);
-        }
+        if (extent->kind != TE_CONSTANT || extent->value.integer % cp->width != 0)
+            mask_tail(cp, loop, index, start, stop);
         c_print_inside(cp, loop);
         te_close(p);
     }
@@ -158,7 +195,7 @@ void c_print_vector_loop(c_printer *cp, const te_stmt *loop, int parts) {
         stop = end;
     }
     c_start_lane_totals(cp, loop, parts);
-    print_passes(cp, loop, parts, index, stop);
+    print_passes(cp, loop, parts, index, start, stop);
     c_finish_totals(cp, chunks);
     if (has_chunks) te_close(p);
     c_finish_totals(cp, outside);

@@ -42,7 +42,7 @@ RUSH_MUST_USE rush_status te_simplify(te_nest *nest);
 /* A nest with its arguments in order. A caller passes a pointer for each buffer, inputs first, and a
  * te_scalar for each scalar. An output shares no memory with another argument, but for one case: the only
  * output may be exactly an input that is read only at the element being written. So a back end reads an
- * element's operands before it writes, and never writes an element twice to finish a vector. */
+ * element's operands before it writes, and writes no element twice unless the pointers differ. */
 typedef struct te_function {
     te_context *context;
     te_body body;

@@ -73,15 +73,11 @@ static const char *literal(te_printer *p, const te_expr *e) {
     return bits < 0 ? te_format(p, "(-%s)", text) : text;
 }
 
-static bool is_half(rush_dtype dtype) {
-    return dtype == RUSH_FLOAT16 || dtype == RUSH_BFLOAT16;
-}
-
 /* A number that was computed as `from` is, as a value of dtype `to`. */
 static const char *converted(te_printer *p, const char *number, rush_dtype from, rush_dtype to) {
     if (to == dtype_computed_as(from)) return number;
     if (to == RUSH_BOOL) return te_format(p, "(%s) != 0", number);
-    if (is_half(to))
+    if (te_is_half(to))
         return te_format(p, "from_%s(to_%s((float)(%s)))", rush_dtype_name(to), rush_dtype_name(to), number);
     const char *truncate = to == RUSH_INT64 ? "to_int64" : "to_int32";
     return te_format(p, "(%s)%s(%s)", te_stored_type(to),
@@ -108,7 +104,7 @@ static const char *loaded(te_printer *p, const te_expr *load) {
     const char *offset = te_scalar_name(p, te_element_offset(p, source, load->operands));
     const char *text = te_format(p, "%s[%s]", te_buffer_name(p, source), offset);
     if (source->dtype == RUSH_BOOL) text = te_format(p, "%s != 0", text);
-    if (is_half(source->dtype)) text = te_format(p, "from_%s(%s)", rush_dtype_name(source->dtype), text);
+    if (te_is_half(source->dtype)) text = te_format(p, "from_%s(%s)", rush_dtype_name(source->dtype), text);
     if (!te_load_needs_test(p, load)) return text;
     return te_format(p, "(uint64_t)%s < (uint64_t)%s ? %s : 0", offset,
                      te_scalar_name(p, te_span(p->context, source)), text);
@@ -149,7 +145,7 @@ const char *te_print_scalar(te_printer *p, const te_expr *e) {
 void te_print_assignment(te_printer *p, const te_buffer *target, const te_expr *const *indices,
                          const char *value) {
     const char *offset = te_print_scalar(p, te_element_offset(p, target, indices));
-    if (is_half(target->dtype)) value = te_format(p, "to_%s(%s)", rush_dtype_name(target->dtype), value);
+    if (te_is_half(target->dtype)) value = te_format(p, "to_%s(%s)", rush_dtype_name(target->dtype), value);
     te_line(p, "%s[%s] = %s;", te_buffer_name(p, target), offset, value);
     te_forget_reads(p, te_bit_of(p, target));
 }

@@ -96,6 +96,10 @@ void te_forget_reads(te_printer *p, uint64_t buffers);
 /* Forgets all names but those of variables and buffers. */
 void te_forget_values(te_printer *p);
 
+static inline bool te_is_half(rush_dtype dtype) {
+    return dtype == RUSH_FLOAT16 || dtype == RUSH_BFLOAT16;
+}
+
 const char *te_stored_type(rush_dtype dtype);
 /* int64_t, float or double. A half is held as the float it stands for, and a bool as 0 or 1. */
 const char *te_value_type(rush_dtype dtype);

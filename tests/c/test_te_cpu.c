@@ -108,6 +108,18 @@ TEST(values_that_have_broken_other_compilers) {
         assert_near(value_at_every_length(k, cases[k].a, cases[k].b), cases[k].want, 0);
 }
 
+TEST(an_output_may_lie_over_its_input) {
+    new_sample(0);
+    te_stmt *each = loop(NULL, TE_VECTORIZED, n);
+    const te_expr *x = LOAD(INPUT(RUSH_INT32, n), each->variable);
+    STORE(each, OUTPUT(RUSH_INT32, n), F(add, x, constant(RUSH_INT32, 1)), each->variable);
+    compile_samples();
+    int32_t counts[68] = {0};
+    assert_ok(run_compiled(0, (void *[]){counts, counts}, 67, 1));
+    for (int i = 0; i < 68; i++)
+        assert_int_equal(counts[i], i < 67);
+}
+
 TEST(an_output_larger_than_the_cache_is_whole) {
     new_sample(0);
     te_stmt *row = loop(NULL, TE_PARALLEL, n);
@@ -288,11 +300,26 @@ TEST(tiles_transpose) {
         STORE(inner, OUTPUT(each_size[d], n, n), F(sub, LOAD(x, j, i->variable), LOAD(x, i->variable, j)),
               i->variable, j);
     }
-    CHECK_SAMPLES(plain_value, 0, 1, 35, 64, 67, 150);
+    CHECK_SAMPLES(plain_value, 0, 1, 4, 7, 20, 35, 64, 67, 150);
     char *source = NULL;
     assert_ok(te_print_c_function(&samples[0].function, ISA_AVX2, &source));
     assert_non_null(strstr(source, "transpose8("));
     free(source);
+}
+
+TEST(a_register_tile_may_be_whole_or_not) {
+    new_sample(0);
+    const te_buffer *x = INPUT(RUSH_INT32, I(3), n, n);
+    const te_buffer *y = OUTPUT(RUSH_INT32, I(4), I(16));
+    te_stmt *row = loop(NULL, TE_SERIAL, I(4));
+    te_stmt *column = loop(row, TE_VECTORIZED, I(16));
+    STORE(column, y, constant(RUSH_INT32, 0), row->variable, column->variable);
+    te_stmt *k = loop(NULL, TE_SERIAL, I(3));
+    row = loop(k, TE_UNROLLED, F(minimum, n, I(4)));
+    column = loop(row, TE_VECTORIZED, F(minimum, n, I(16)));
+    REDUCE(column, y, te_reducer_of(c, FN_add, RUSH_INT32),
+           LOAD(x, k->variable, row->variable, column->variable), row->variable, column->variable);
+    CHECK_SAMPLES(plain_value, 0, 3, 4, 15, 16, 35);
 }
 
 TEST(nested_parallel_loops_cover_their_box) {
@@ -352,6 +379,7 @@ RUN_TESTS(CPU_CASE(what_cannot_be_called_is_refused), CPU_CASE(libraries_are_tol
           CPU_CASE(constants_are_exact), CPU_CASE(faults_come_only_from_what_is_chosen),
           CPU_CASE(exact_reductions_of_every_dtype), CPU_CASE(reductions_and_temporaries_under_any_loops),
           CPU_CASE(a_long_sum_keeps_its_error_small), CPU_CASE(tiles_transpose),
+          CPU_CASE(an_output_may_lie_over_its_input), CPU_CASE(a_register_tile_may_be_whole_or_not),
           CPU_CASE(nested_parallel_loops_cover_their_box), CPU_CASE(a_workspace_that_overflows_is_refused),
           CPU_CASE(any_index_can_be_vectorised), CPU_CASE(every_function_has_the_evaluators_bits),
           CPU_CASE(every_cast_has_the_evaluators_bits), CPU_CASE(values_that_have_broken_other_compilers),

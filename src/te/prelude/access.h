@@ -32,12 +32,35 @@ ALWAYS_INLINE void SIZED(store)(void *to, RAW v) {
 }
 
 ALWAYS_INLINE RAW SIZED(load_first)(const void *from, int64_t left) {
+    if (left >= COUNT) return SIZED(load)(from);
 #if BITS >= 32 && HAS_MASKS
-    return (RAW)SIZED(v_load_first_f)(from, left < 0 ? 0 : left < COUNT ? left : COUNT);
+    return (RAW)SIZED(v_load_first_f)(from, left < 0 ? 0 : left);
 #else
-    return left >= COUNT ? SIZED(load)(from) : SIZED(load_each)(from, 0, 1, left < 0 ? 0 : left);
+    return SIZED(load_each)(from, 0, 1, left < 0 ? 0 : left);
 #endif
 }
+
+/* By two moves that may overlap. Unlike a masked store, these leave the compiler sure that no other pointer
+ * reaches the same array, which it can then keep in registers. */
+ALWAYS_INLINE void SIZED(move_first)(void *to, RAW v, int64_t left) {
+    if (left >= COUNT) {
+        SIZED(store)(to, v);
+        return;
+    }
+    EACH_LANE(halvings, __builtin_ctz(COUNT)) {
+        const int count = COUNT / 2 >> halvings;
+        if (left < count) continue;
+        memcpy(to, &v, count * sizeof(ELEMENT));
+        memcpy((ELEMENT *)to + left - count, (const ELEMENT *)&v + left - count, count * sizeof(ELEMENT));
+        return;
+    }
+}
+
+#if BITS < 32 || !HAS_MASKS
+OUT_OF_LINE void SIZED(store_part)(void *to, RAW v, int64_t left) {
+    SIZED(move_first)(to, v, left);
+}
+#endif
 
 ALWAYS_INLINE void SIZED(store_first)(void *to, RAW v, int64_t left) {
     if (left >= COUNT)
@@ -46,7 +69,7 @@ ALWAYS_INLINE void SIZED(store_first)(void *to, RAW v, int64_t left) {
 #if BITS >= 32 && HAS_MASKS
         SIZED(v_store_first_f)(to, (SIZED(vec_f))v, left < 0 ? 0 : left);
 #else
-        SIZED(store_each)(to, 1, v, left);
+        SIZED(store_part)(to, v, left);
 #endif
 }
 
@@ -253,21 +276,21 @@ OUT_OF_LINE void SIZED(scatter)(void *to, vec_i64 low, vec_i64 high, RAW v, vec_
 #endif
 
 ALWAYS_INLINE void SIZED(transpose_squares)(ELEMENT *to, int64_t to_step, const ELEMENT *from,
-                                            int64_t from_step) {
+                                            const int64_t *offsets) {
     typedef VECTOR_OF(JOIN(SIZED(uint), _t), 16 * SQUARES) row;
     row rows[SIDE], zipped[SIDE];
     EACH_LANE(i, SIDE) {
 #if SQUARES == 2
         VECTOR_OF(uint32_t, 16) low, high;
-        memcpy(&low, from + i * from_step, 16);
-        memcpy(&high, from + (i + SIDE) * from_step, 16);
+        memcpy(&low, from + offsets[i], 16);
+        memcpy(&high, from + offsets[i + SIDE], 16);
 #if __has_builtin(__builtin_shufflevector)
         rows[i] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
 #else
         rows[i] = (row){low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
 #endif
 #else
-        memcpy(&rows[i], from + i * from_step, 16);
+        memcpy(&rows[i], from + offsets[i], 16);
 #endif
     }
     EACH_LANE(round, __builtin_ctz(SIDE)) {
@@ -281,19 +304,22 @@ ALWAYS_INLINE void SIZED(transpose_squares)(ELEMENT *to, int64_t to_step, const 
     EACH_LANE(i, SIDE) * (unaligned_row *)(to + i * to_step) = rows[i];
 }
 
-/* to[r * to_step + c] = from[c * from_step + r] */
+/* to[r * to_step + c] = from[c * from_step + r]. Each row of `to` has room for a multiple of 16 columns, so
+ * the last squares repeat the last column; and they overlap the rows before them. */
 OUT_OF_LINE void SIZED(transpose)(void *to, int64_t to_step, const void *from, int64_t from_step,
                                   int64_t rows, int64_t columns) {
     ELEMENT *out = to;
     const ELEMENT *in = from;
-    int64_t whole_rows = rows & -SIDE;
-    int64_t whole_columns = columns & -(SIDE * SQUARES);
-    for (int64_t c = 0; c < whole_columns; c += SIDE * SQUARES) {
-        for (int64_t r = 0; r < whole_rows; r += SIDE)
-            SIZED(transpose_squares)(out + r * to_step + c, to_step, in + c * from_step + r, from_step);
+    for (int64_t c = 0; c < columns && rows >= SIDE; c += SIDE * SQUARES) {
+        int64_t offsets[SIDE * SQUARES];
+        EACH_LANE(i, SIDE * SQUARES) offsets[i] = i_minimum(c + i, columns - 1) * from_step;
+        for (int64_t row = 0; row < rows; row += SIDE) {
+            int64_t r = i_minimum(row, rows - SIDE);
+            SIZED(transpose_squares)(out + r * to_step + c, to_step, in + r, offsets);
+        }
     }
-    for (int64_t c = whole_rows == rows ? whole_columns : 0; c < columns; c++) {
-        for (int64_t r = c < whole_columns ? whole_rows : 0; r < rows; r++)
+    for (int64_t r = 0; r < rows && rows < SIDE; r++) {
+        for (int64_t c = 0; c < columns; c++)
             out[r * to_step + c] = in[c * from_step + r];
     }
 }
