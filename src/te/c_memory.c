@@ -1,8 +1,6 @@
 /* Loads and stores in vector code. prelude/access.h has the functions that they call. */
 #include "te/c_printer.h"
 
-enum { MOST_REGISTERS = 32 };
-
 /* Where the lanes of a load or a store are. */
 typedef struct places {
     const char *base; /* the buffer */
@@ -12,9 +10,17 @@ typedef struct places {
     bool are_narrow; /* the offsets are int32 */
     bool are_rising; /* by 0 or 1 from each lane to the next */
     bool is_contiguous, is_private;
+    bool is_padded;      /* a whole vector may be loaded from any element */
     bool has_short_step; /* one that load_every takes */
     int bits, lanes;     /* of an element, and of a piece */
 } places;
+
+static bool is_padded(const c_printer *cp, const te_buffer *source) {
+    const c_local *local = cp->locals;
+    while (local && local->temporary != source)
+        local = local->outer;
+    return local && local->is_padded;
+}
 
 static void split_offset(c_printer *cp, const te_expr *offset, const te_expr **shared, const te_expr **rest) {
     te_context *c = cp->text.context;
@@ -79,6 +85,7 @@ static places places_of(c_printer *cp, const te_buffer *source, const te_expr *c
         found.at = te_scalar_name(p, offset);
         found.step = te_scalar_name(p, step);
         found.is_contiguous = te_is_int(step, 1);
+        found.is_padded = found.is_contiguous && is_padded(cp, source);
         found.has_short_step = bits < 64 && (te_is_int(step, -1) || te_is_int(step, 2) ||
                                              te_is_int(step, 3) || te_is_int(step, 4));
         return found;
@@ -142,7 +149,7 @@ static const char *raw_piece(c_printer *cp, const places *where, const char *spa
     if (span)
         return te_format(p, "load_within%d(%s, %s, %s, %s)", where->bits, where->base, at, where->step, span);
     const char *from = te_format(p, "%d(%s + %s", where->bits, where->base, at);
-    if (is_partial(cp, where))
+    if (is_partial(cp, where) && !where->is_padded)
         return where->is_contiguous ? te_format(p, "load_first%s, %s)", from, left)
                                     : te_format(p, "load_first_strided%s, %s, %s)", from, where->step, left);
     if (where->is_contiguous) return te_format(p, "load%s)", from);
@@ -230,16 +237,6 @@ static void store_contiguous(c_printer *cp, const places *where, const te_buffer
     if (streams) te_close(p);
 }
 
-/* A small temporary that is updated where it lies. */
-static bool is_register_tile(c_printer *cp, const te_buffer *target, const te_expr *value) {
-    const c_local *local = cp->locals;
-    while (local && local->temporary != target)
-        local = local->outer;
-    const te_expr *span = te_span(cp->text.context, target);
-    return local && span->kind == TE_CONSTANT && span->value.integer <= (int64_t)MOST_REGISTERS * cp->width &&
-           (te_note_of(&cp->text, value)->reads & te_bit_of(&cp->text, target));
-}
-
 void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const *indices, const te_expr *e) {
     te_printer *p = &cp->text;
     stored value = print_stored(cp, e);
@@ -250,6 +247,7 @@ void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const 
         cp->lanes.active ? cp->lanes.active : te_constant(p->context, RUSH_BOOL, (te_scalar){1});
     const char *mask = cp->lanes.guard || !where.step ? c_lanes_name(cp, active) : NULL;
     bool is_plain = !mask && where.is_contiguous && !is_partial(cp, &where);
+    bool is_updated = where.is_padded && (te_note_of(p, e)->reads & te_bit_of(p, target));
     if (is_plain) store_contiguous(cp, &where, target, value);
     for (int piece = 0; !is_plain && piece < c_piece_count(cp, target->dtype); piece++) {
         const char *raw = encoded(cp, value, piece);
@@ -258,8 +256,8 @@ void c_store_lanes(c_printer *cp, const te_buffer *target, const te_expr *const 
         if (mask)
             scatter_piece(cp, &where, raw, mask, piece);
         else if (where.is_contiguous)
-            te_line(p, "%s_first%d(%s + %s, %s, %s);", is_register_tile(cp, target, e) ? "move" : "store",
-                    where.bits, where.base, at, raw, left);
+            te_line(p, "%s_first%d(%s + %s, %s, %s);", is_updated ? "move" : "store", where.bits, where.base,
+                    at, raw, left);
         else
             te_line(p, "store_strided%d(%s + %s, %s, %s, %s);", where.bits, where.base, at, where.step, raw,
                     left);

@@ -44,6 +44,7 @@ typedef struct c_local {
     struct c_local *outer;
     const char *name;
     const te_buffer *temporary; /* NULL for a variable */
+    bool is_padded;             /* an array on the stack, with a part's worth of room after it */
 } c_local;
 
 /* A temporary's stretch of the workspace. */

@@ -78,10 +78,11 @@ void c_declare(c_printer *cp, const te_buffer *temporary, int copies) {
     bool is_small = count <= room / element_bytes;
     for (int d = 0; is_small && d < temporary->rank; d++)
         is_small = temporary->sizes[d]->kind == TE_CONSTANT && temporary->sizes[d]->value.integer <= room;
+    bool is_padded = is_small && copies == 1 && count > 1;
     if (is_small) {
         bool has_vectors = count * copies >= cp->width;
         te_line(p, "%s%s %s[%" PRId64 "];", has_vectors ? "_Alignas(vec_f32) " : "", type, name,
-                count * copies);
+                count * copies + (is_padded ? cp->width : 0));
         cp->stack_bytes += count * element_bytes;
     } else {
         reserve(cp, elements, element_bytes);
@@ -91,6 +92,7 @@ void c_declare(c_printer *cp, const te_buffer *temporary, int copies) {
     te_bind_buffer(p, temporary, name);
     te_forget_reads(p, te_bit_of(p, temporary));
     c_add_local(cp, name, temporary);
+    if (cp->locals) cp->locals->is_padded = is_padded;
 }
 
 void c_add_local(c_printer *cp, const char *name, const te_buffer *temporary) {

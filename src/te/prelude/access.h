@@ -40,27 +40,28 @@ ALWAYS_INLINE RAW SIZED(load_first)(const void *from, int64_t left) {
 #endif
 }
 
-/* By two moves that may overlap. Unlike a masked store, these leave the compiler sure that no other pointer
- * reaches the same array, which it can then keep in registers. */
+/* Unlike a call or a masked store, this leaves the compiler sure that no other pointer reaches the same
+ * array, which it can then keep in registers. */
 ALWAYS_INLINE void SIZED(move_first)(void *to, RAW v, int64_t left) {
     if (left >= COUNT) {
         SIZED(store)(to, v);
         return;
     }
-    EACH_LANE(halvings, __builtin_ctz(COUNT)) {
-        const int count = COUNT / 2 >> halvings;
-        if (left < count) continue;
-        memcpy(to, &v, count * sizeof(ELEMENT));
-        memcpy((ELEMENT *)to + left - count, (const ELEMENT *)&v + left - count, count * sizeof(ELEMENT));
-        return;
+    EACH_LANE(i, COUNT - 1) {
+        if (i < left) ((ELEMENT *)to)[i] = v[i];
     }
 }
 
-#if BITS < 32 || !HAS_MASKS
-OUT_OF_LINE void SIZED(store_part)(void *to, RAW v, int64_t left) {
-    SIZED(move_first)(to, v, left);
+/* Less than a vector, by two moves that may overlap. */
+OUT_OF_LINE void SIZED(store_part)(ELEMENT *to, RAW v, int64_t left) {
+    EACH_LANE(halvings, __builtin_ctz(COUNT)) {
+        const int count = COUNT / 2 >> halvings;
+        if (left < count) continue;
+        memcpy(to, &v, count * sizeof *to);
+        memcpy(to + left - count, (const ELEMENT *)&v + left - count, count * sizeof *to);
+        return;
+    }
 }
-#endif
 
 ALWAYS_INLINE void SIZED(store_first)(void *to, RAW v, int64_t left) {
     if (left >= COUNT)
