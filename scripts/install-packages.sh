@@ -33,6 +33,8 @@ build)
 test)
     # The stand-in for CUDA's driver compiles kernels as C++.
     need g++ "${CC:-cc}" -E -x c++ /dev/null
+    # It compiles the generated code of emulated AVX-512, which takes gcc minutes.
+    need clang command -v clang
     ;;
 python)
     need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
