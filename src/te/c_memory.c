@@ -156,6 +156,14 @@ static const char *raw_piece(c_printer *cp, const places *where, const char *spa
     return te_format(p, "load_%s%s, %s)", where->has_short_step ? "every" : "strided", from, where->step);
 }
 
+/* A transposing tile's runs are too short for the processor to foresee, so ask for the next tile's. */
+static void prefetch_next_tile(c_printer *cp, const places *where) {
+    if (cp->staged_count == 0 || !where->is_contiguous || where->is_padded || where->is_private) return;
+    int columns = (int)cp->staged[0].copy->buffer->sizes[1]->value.integer;
+    for (int lane = 0; lane < cp->lanes.parts * cp->width; lane += 8 * CACHE_LINE / where->bits)
+        te_line(&cp->text, "PREFETCH(%s, %s + %d);", where->base, where->at, columns + lane);
+}
+
 const char *c_load_lanes(c_printer *cp, const te_expr *load) {
     te_printer *p = &cp->text;
     te_context *c = p->context;
@@ -165,6 +173,7 @@ const char *c_load_lanes(c_printer *cp, const te_expr *load) {
         return c_lanes_name(cp, cp->staged[i].copy);
     }
     places where = places_of(cp, load->buffer, load->operands, true);
+    prefetch_next_tile(cp, &where);
     const char *span = NULL;
     if (te_load_needs_test(p, load) || (cp->lanes.guard && !where.is_private)) {
         int64_t copies = where.is_private ? cp->lanes.parts * cp->width : 1;

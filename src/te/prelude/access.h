@@ -314,6 +314,7 @@ OUT_OF_LINE void SIZED(transpose)(void *to, int64_t to_step, const void *from, i
     for (int64_t c = 0; c < columns && rows >= SIDE; c += SIDE * SQUARES) {
         int64_t offsets[SIDE * SQUARES];
         EACH_LANE(i, SIDE * SQUARES) offsets[i] = i_minimum(c + i, columns - 1) * from_step;
+        EACH_LANE(i, SIDE * SQUARES) PREFETCH(in, offsets[i] + columns * from_step); /* the next tile */
         for (int64_t row = 0; row < rows; row += SIDE) {
             int64_t r = i_minimum(row, rows - SIDE);
             SIZED(transpose_squares)(out + r * to_step + c, to_step, in + r, offsets);

@@ -14,6 +14,10 @@
 #define HAS_MASKS 0
 #endif
 
+/* Into the second cache. The element may lie outside the buffer. */
+#define PREFETCH(pointer, offset) \
+    __builtin_prefetch((const void *)((size_t)(pointer) + (size_t)(offset) * sizeof *(pointer)), 0, 2)
+
 /* Streaming pays only for whole cache lines, and its stores are unordered until a fence. */
 #define STARTS_LINE(pointer) ((size_t)(pointer) % 64 == 0)
 #ifdef __x86_64__
