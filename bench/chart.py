@@ -16,7 +16,7 @@ OURS, PEERS, INK = "#d9730d", "#aab2bd", "#24292f"
 
 def _panel(axes: Axes, result: CaseResult) -> None:
     times = [outcome.seconds or 0 for outcome in result.outcomes.values()]
-    colours = [OURS if issubclass(kind, Rushlight) else PEERS for kind in result.outcomes]
+    colours = [OURS if kind is Rushlight else PEERS for kind in result.outcomes]
     bars = axes.barh([kind.title for kind in result.outcomes], times, color=colours, height=0.72)
     axes.bar_label(bars, [milliseconds(seconds) if seconds else "fails" for seconds in times], padding=3)
     axes.set_title(str(result.case), loc="left", fontsize=11, fontweight="bold")

@@ -65,16 +65,9 @@ class Rushlight(Contender):
     name = "rushlight"
     title = "Rushlight"
     packages = ()
-    fuses: ClassVar[bool] = True
 
     def load(self, case: Case) -> Runner:
-        return Runner(_rushlight_model(exported.model_file(case), self.threads, self.fuses))
-
-
-class Unfused(Rushlight):
-    name = "unfused"
-    title = "Rushlight unfused"
-    fuses = False
+        return Runner(_rushlight_model(exported.model_file(case), self.threads))
 
 
 def import_rushlight() -> Any:
@@ -88,9 +81,9 @@ def rushlight_build() -> str:
 
 
 @functools.cache
-def _rushlight_model(path: Path, threads: int, fuse: bool) -> Any:
+def _rushlight_model(path: Path, threads: int) -> Any:
     """One model with dynamic sizes serves all its cases, as it would in a server."""
-    return import_rushlight().load(path, threads=threads, fuse=fuse)
+    return import_rushlight().load(path, threads=threads)
 
 
 @functools.cache
@@ -216,6 +209,6 @@ class OpenVino(Contender):
 
 
 CONTENDERS = {
-    kind.name: kind for kind in (Rushlight, Unfused, Eager, TorchCompile, AOTInductor, OnnxRuntime, OpenVino)
+    kind.name: kind for kind in (Rushlight, Eager, TorchCompile, AOTInductor, OnnxRuntime, OpenVino)
 }
-KERNEL_CONTENDERS = (Rushlight, Unfused, Eager, TorchCompile)
+KERNEL_CONTENDERS = (Rushlight, Eager, TorchCompile)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from cases import KERNEL_CASES
 from compile_time import CompileTime
-from contenders import CONTENDERS, Eager, TorchCompile, Unfused
+from contenders import CONTENDERS, Eager, TorchCompile
 from footprint import Footprint
+from fusion import Fusion
 from results import CaseResult, megabytes
 
 # The least speed-up for each case: over PyTorch eager, and over the fastest peer.
@@ -58,6 +59,11 @@ def judge_kernels(results: Sequence[CaseResult]) -> Iterator[Verdict]:
         )
 
 
+def judge_fusion(measured: Sequence[Fusion]) -> Iterator[Verdict]:
+    for each in measured:
+        yield Verdict(f"{each.case} over unfused", "at least 1x", f"{each.speed_up:.3f}x", each.speed_up >= 1)
+
+
 def judge_compile_times(times: Sequence[CompileTime]) -> Iterator[Verdict]:
     for each in times:
         most = each.peer_seconds / COMPILE_SPEED_UP
@@ -76,9 +82,6 @@ def judge(results: Sequence[CaseResult], footprint: Footprint | None) -> Iterato
     for result in results:
         if len(result.outcomes) == len(CONTENDERS) and (speed_up := result.speed_up(result.fastest_peer())):
             yield _speed_up(f"{result.case} over the fastest peer", SPEED_UPS[str(result.case)][1], speed_up)
-    for result in results:
-        if speed_up := result.speed_up(Unfused):
-            yield _speed_up(f"{result.case} over unfused", 1, speed_up)
     if footprint:
         sooner = footprint.pytorch_start_up_seconds / footprint.start_up_seconds
         yield _speed_up("start-up over torch.export.load", START_UP_SPEED_UP, sooner)

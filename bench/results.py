@@ -46,8 +46,7 @@ class CaseResult:
         return self.outcomes[kind].seconds if kind in self.outcomes else None
 
     def fastest_peer(self) -> type[Contender] | None:
-        peers = {kind: o for kind, o in self.outcomes.items() if not issubclass(kind, Rushlight)}
-        times = {kind: o.seconds for kind, o in peers.items() if o.seconds}
+        times = {kind: o.seconds for kind, o in self.outcomes.items() if o.seconds and kind is not Rushlight}
         return min(times, key=times.__getitem__, default=None)
 
     def speed_up(self, peer: type[Contender] | None) -> float | None:

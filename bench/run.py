@@ -16,6 +16,7 @@ import cache
 import compile_time
 import exported
 import footprint
+import fusion
 import goals
 import machine
 import tables
@@ -54,7 +55,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=machine.cores(), metavar="N", help="default: all CPUs")
     add("--all-settings", action="store_true", help="time all of a peer's settings, not just the last winner")
     add("--footprint", action="store_true", help="measure start-up, memory and size in a partial run too")
-    add("--compile-times", action="store_true", help="measure these in a partial run too")
+    add("--fusion", action="store_true", help="time compiling, and running unfused, in a partial run too")
     args = parser.parse_args()
     if args.threads < 1:
         parser.error("--threads must be at least 1")
@@ -70,8 +71,7 @@ class _Report:
 
 
 def _has_failed(results: Sequence[CaseResult]) -> bool:
-    outcomes = (outcome for result in results for outcome in result.outcomes.values())
-    return any(isinstance(outcome.contender, Rushlight) and outcome.failure for outcome in outcomes)
+    return any(Rushlight in result.outcomes and not result.seconds(Rushlight) for result in results)
 
 
 def _publish(sections: Mapping[str, str]) -> None:
@@ -94,14 +94,17 @@ def _run_zoo(args: argparse.Namespace, ceilings: machine.Ceilings, report: _Repo
     report.failed |= _has_failed(results)
     full = len(chosen) == len(CASES) and len(kinds) == len(CONTENDERS) and not report.failed
     measured = footprint.measure(args.threads) if full or args.footprint else None
-    models = dict.fromkeys(case.model for case in chosen if full or args.compile_times)
+    fused = [fusion.measure(case, args.threads) for case in chosen if full or args.fusion]
+    models = dict.fromkeys(each.case.model for each in fused)
     compile_times = [compile_time.measure(model, args.threads) for model in models]
     report.tables |= {
         "times": tables.times(results) if results else "",
         "footprint": tables.footprint(measured) if measured else "",
+        "fusion": tables.fusion(fused) if fused else "",
         "compile-times": tables.compile_times(compile_times) if compile_times else "",
     }
-    report.verdicts += [*goals.judge(results, measured), *goals.judge_compile_times(compile_times)]
+    report.verdicts += goals.judge(results, measured)
+    report.verdicts += [*goals.judge_fusion(fused), *goals.judge_compile_times(compile_times)]
     if full:
         import chart  # matplotlib is slow to import, and partial runs should be quick
 

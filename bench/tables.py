@@ -9,6 +9,7 @@ import machine
 from compile_time import CompileTime
 from contenders import CONTENDERS, Eager, Rushlight, TorchCompile
 from footprint import START_UP_CASE, Footprint
+from fusion import Fusion
 from goals import Verdict
 from results import CaseResult, megabytes, milliseconds, three_digits
 
@@ -74,6 +75,14 @@ def kernels(results: Sequence[CaseResult]) -> str:
         )
     header = ["Kernel, ms", "In and out", *titles, "Rushlight, GB/s", "Over torch.compile"]
     return _with_failures(_table(header, rows), results)
+
+
+def fusion(measured: Sequence[Fusion]) -> str:
+    rows = [
+        (str(m.case), milliseconds(m.fused_seconds), milliseconds(m.unfused_seconds), _ratio(m.speed_up))
+        for m in measured
+    ]
+    return _table(["Case, ms", "Fused", "Unfused", "Speed-up"], rows)
 
 
 def compile_times(measured: Sequence[CompileTime]) -> str:

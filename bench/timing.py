@@ -7,7 +7,7 @@ import itertools
 import mmap
 import statistics
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import cache
@@ -63,7 +63,7 @@ def _norm(array: np.ndarray) -> float:
     return float(np.sqrt(np.square(array, dtype=np.float64).sum()))  # np.linalg would wake BLAS's threads
 
 
-def _check(result: Any, wanted: np.ndarray) -> None:
+def check(result: Any, wanted: np.ndarray) -> None:
     output = np.from_dlpack(result if hasattr(result, "__dlpack__") else result[0])
     if (output.dtype, output.shape) != (wanted.dtype, wanted.shape):
         raise ValueError(f"the output is {output.dtype}{output.shape}, not {wanted.dtype}{wanted.shape}")
@@ -87,7 +87,7 @@ def load(contender: Contender, case: Case) -> None:
     runner = contender.load(case)
     argument_sets = [runner.arguments(arrays) for arrays in input_sets]
     with runner.context():
-        _check(runner.call(*argument_sets[0]), exported.wanted_output(case))
+        check(runner.call(*argument_sets[0]), exported.wanted_output(case))
     _loaded[case] = runner, itertools.cycle(argument_sets)
     gc.freeze()  # so that no collection during a turn walks all that loading made
 
@@ -97,22 +97,24 @@ def unload() -> None:
     _loaded.clear()
 
 
-def _time_calls(case: Case, seconds: float, min_calls: int) -> list[float]:
-    runner, argument_sets = _loaded[case]
+def time_calls(
+    call: Callable[..., Any], argument_sets: Iterator[Sequence[Any]], seconds: float, min_calls: int
+) -> list[float]:
     times: list[float] = []
     deadline = time.perf_counter() + seconds
-    with runner.context():
-        while len(times) < min_calls or time.perf_counter() < deadline:
-            arguments = next(argument_sets)
-            start = time.perf_counter()
-            runner.call(*arguments)
-            times.append(time.perf_counter() - start)
+    while len(times) < min_calls or time.perf_counter() < deadline:
+        arguments = next(argument_sets)
+        start = time.perf_counter()
+        call(*arguments)
+        times.append(time.perf_counter() - start)
     return times
 
 
 def take_turn(case: Case) -> Turn:
     """The warm-up wakes the threads and wins the caches back from the last contender."""
     start, others_at_start = time.perf_counter(), machine.others_cpu_seconds()
-    _time_calls(case, WARM_UP_SECONDS, 1)
-    seconds = statistics.median(_time_calls(case, TURN_SECONDS, MIN_CALLS_IN_TURN))
+    runner, argument_sets = _loaded[case]
+    with runner.context():
+        time_calls(runner.call, argument_sets, WARM_UP_SECONDS, 1)
+        seconds = statistics.median(time_calls(runner.call, argument_sets, TURN_SECONDS, MIN_CALLS_IN_TURN))
     return Turn(seconds, (machine.others_cpu_seconds() - others_at_start) / (time.perf_counter() - start))
