@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import re
+import platform
 import resource
 import warnings
 from collections.abc import Callable
@@ -315,6 +316,15 @@ def test_stateful_model(tmp_path: Path) -> None:
     assert run(tmp_path, model)["0"].tolist() == [22]
     assert "Buffers that the model writes\n  count\n" in rushlight("inspect", model).stdout
     assert rushlight("bench", model, "--runs=2", "--profile").stderr == ""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the file holds code for x86-64")
+def test_a_kernel_file_of_version_1_runs(tmp_path: Path, bag_file: Path) -> None:
+    """Users keep such files, so this one is never made again."""
+    options = BAGS, "-i", bag_file, "--kernels", FIXTURES / "version-1.kernels"
+    assert "generated 0" in rushlight("inspect", *options, "--plan").stdout
+    assert rushlight("run", *options, "-o", tmp_path / "out.safetensors").stderr == ""
+    torch.testing.assert_close(safetensors.torch.load_file(tmp_path / "out.safetensors"), BAG_OUTPUTS)
 
 
 def test_write_that_fails_part_way_leaves_no_file(tmp_path: Path, bag_file: Path) -> None:
