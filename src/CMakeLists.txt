@@ -11,7 +11,7 @@ function(add_objects name)
   set(object_targets ${object_targets} ${name} PARENT_SCOPE)
 endfunction()
 
-file(GLOB common_sources CONFIGURE_DEPENDS */*.c)
+file(GLOB common_sources CONFIGURE_DEPENDS */*.c te/*/*.c)
 
 # The headers that generated code is made of, as strings.
 file(GLOB preludes CONFIGURE_DEPENDS te/prelude/* kernels/half.h kernels/typed/vector*.h)

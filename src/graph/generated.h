@@ -5,8 +5,8 @@
 
 #include "graph/graph.h"
 #include "ops/region_pattern.h"
-#include "te/cpu.h"
-#include "te/toolchain.h"
+#include "te/cpu/cpu.h"
+#include "te/toolchain/toolchain.h"
 
 #define MAX_GENERATED_KERNELS 256
 

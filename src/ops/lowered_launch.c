@@ -1,7 +1,7 @@
 /* Running launches on CUDA. One program serves all the launches that differ only in their numbers. */
 #include "ops/lowering.h"
 #include "ops/region_pattern.h"
-#include "te/cuda.h"
+#include "te/cuda/cuda.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  */
 #include "ops/region_pattern.h"
 
-#include "te/schedule.h"
+#include "te/schedule/schedule.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #define RUSH_OPS_REGION_PATTERN_H
 
 #include "ops/region.h"
-#include "te/nest.h"
+#include "te/ir/nest.h"
 
 #define MAX_PATTERN_ARGUMENTS 64
 #define FIXED (-1)

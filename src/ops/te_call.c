@@ -2,10 +2,10 @@
 #include "device/memory.h"
 #include "ops/elementwise.h"
 #include "ops/op.h"
-#include "te/api.h"
-#include "te/evaluate.h"
-#include "te/index.h"
-#include "te/scalar.h"
+#include "te/api/api.h"
+#include "te/index/index.h"
+#include "te/ir/evaluate.h"
+#include "te/ir/scalar.h"
 
 #include <rushlight/runtime.h>
 

@@ -4,10 +4,10 @@
 
 #include "support.h"
 
-#include "te/cpu.h"
-#include "te/evaluate.h"
-#include "te/scalar.h"
-#include "te/toolchain.h"
+#include "te/cpu/cpu.h"
+#include "te/ir/evaluate.h"
+#include "te/ir/scalar.h"
+#include "te/toolchain/toolchain.h"
 
 #include <float.h>
 #include <sys/mman.h>

@@ -8,8 +8,8 @@
 #include "support.h"
 
 #include "base/isa.h"
-#include "te/evaluate.h"
-#include "te/scalar.h"
+#include "te/ir/evaluate.h"
+#include "te/ir/scalar.h"
 
 enum { MOST_STAGES = 5, MOST_INPUTS = 6, EXTENTS = 5, MOST_ITERATIONS = 1500 };
 /* The scalar arguments: two sizes, a float and an integer. */

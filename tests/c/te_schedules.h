@@ -4,7 +4,7 @@
 
 #include "te_programs.h"
 
-#include "te/schedule.h"
+#include "te/schedule/schedule.h"
 
 /* clang-format off */
 #define TRANSFORMATIONS(X) \

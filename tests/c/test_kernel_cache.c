@@ -1,6 +1,6 @@
 #include "work_folder.h"
 
-#include "te/cache.h"
+#include "te/toolchain/cache.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 /* te_auto_schedule: the loops that it gives common kernels, and the results of random ones. */
 #include "work_folder.h"
 
-#include "te/cpu.h"
-#include "te/cuda.h"
-#include "te/evaluate.h"
-#include "te/schedule.h"
-#include "te/toolchain.h"
+#include "te/cpu/cpu.h"
+#include "te/cuda/cuda.h"
+#include "te/ir/evaluate.h"
+#include "te/schedule/schedule.h"
+#include "te/toolchain/toolchain.h"
 
 static te_context context;
 static te_context *const c = &context;

@@ -1,8 +1,8 @@
 /* The IR, the evaluator's checks, and the prover and simplifier, by example and against brute force. */
 #include "support.h"
 
-#include "te/evaluate.h"
-#include "te/index.h"
+#include "te/index/index.h"
+#include "te/ir/evaluate.h"
 
 #include <pthread.h>
 

@@ -2,8 +2,8 @@
 #include "te_schedules.h"
 #include "work_folder.h"
 
-#include "te/cpu.h"
-#include "te/toolchain.h"
+#include "te/cpu/cpu.h"
+#include "te/toolchain/toolchain.h"
 
 enum { BATCH = 25 };
 

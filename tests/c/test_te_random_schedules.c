@@ -3,7 +3,7 @@
  */
 #include "te_schedules.h"
 
-#include "te/map.h"
+#include "te/ir/map.h"
 
 static bool is_independent(const te_stmt *s) {
     return s->kind == TE_LOOP && s->mode != TE_SERIAL && s->mode != TE_UNROLLED;

@@ -1,6 +1,6 @@
 #include "work_folder.h"
 
-#include "te/toolchain.h"
+#include "te/toolchain/toolchain.h"
 
 #include <dlfcn.h>
 #include <elf.h>

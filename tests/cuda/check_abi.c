@@ -1,6 +1,6 @@
 /* Compiles only if the library's declarations of the driver's API agree with NVIDIA's. */
 #include "device/cuda_abi.h"
-#include "te/nvrtc_abi.h"
+#include "te/toolchain/nvrtc_abi.h"
 
 #include <cuda.h>
 #include <nvrtc.h>

@@ -4,7 +4,7 @@
 
 #include "device/cuda.h"
 #include "gpu_support.h"
-#include "te/toolchain.h"
+#include "te/toolchain/toolchain.h"
 
 static inline cuda_module *load_module(int device, const char *text) {
     cuda_properties properties;

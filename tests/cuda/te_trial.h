@@ -5,10 +5,10 @@
 #include "gpu_support.h"
 
 #include "device/cuda.h"
-#include "te/cuda.h"
-#include "te/evaluate.h"
-#include "te/printer.h"
-#include "te/scalar.h"
+#include "te/cuda/cuda.h"
+#include "te/ir/evaluate.h"
+#include "te/ir/scalar.h"
+#include "te/print/printer.h"
 
 enum { MAX_TRIAL_BUFFERS = 160, MAX_TRIAL_SCALARS = 16 };
 

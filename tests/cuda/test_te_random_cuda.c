@@ -2,7 +2,7 @@
 #include "gpu_support.h"
 #include "te_schedules.h"
 
-#include "te/cuda.h"
+#include "te/cuda/cuda.h"
 
 static rush_value bytes_on_gpu(const void *data, size_t bytes) {
     rush_value t = NEW(RUSH_UINT8, (int64_t)bytes);

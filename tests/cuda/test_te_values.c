@@ -1,7 +1,7 @@
 /* What generated CUDA computes. */
 #include "te_trial.h"
 
-#include "te/process.h"
+#include "te/toolchain/process.h"
 #include "work_folder.h"
 
 #include <float.h>

@@ -1,0 +1,513 @@
+/* Writes a group's statements. A task is a row, or a tile of rows that lie side by side in the lanes, and
+ * makes each pass over it in turn. When there are few tasks and the rows are long, the rows are cut into
+ * chunks of a fixed size, and each pass is a nest of its own. */
+#include "te/auto_schedule/auto_schedule.h"
+
+#include <math.h>
+
+#define GPU_SHARED_BYTES 32768
+
+/* What a temporary has an element for, besides each row in its scope. */
+typedef enum temporary_kind { FOR_ROW, FOR_ELEMENT, FOR_CHUNK } temporary_kind;
+
+typedef struct temporary {
+    const te_buffer *buffer;
+    temporary_kind kind;
+    bool is_whole; /* it covers every row, not just the task's */
+} temporary;
+
+/* An auto_cut, and the place in it. */
+typedef struct cut {
+    int loop; /* or -1 */
+    int64_t size;
+    const te_expr *count;
+    const te_expr *piece; /* the current one */
+} cut;
+
+typedef struct writer {
+    te_context *context;
+    const auto_group *group;
+    const auto_layout *layout;
+    te_target target;
+    te_stmt *top;
+    cut tiles, chunks;
+
+    const te_expr *positions[TE_MAX_RANK];    /* of the layout's loops */
+    const te_expr *lane;                      /* within the tile */
+    const te_expr *axes[TE_MAX_RANK];         /* the group's, at those positions */
+    const te_expr *members[AUTO_MAX_MEMBERS]; /* their values there */
+    temporary kept[AUTO_MAX_MEMBERS], totals[AUTO_MAX_MEMBERS], partials[AUTO_MAX_MEMBERS];
+    const te_buffer *copies[AUTO_MAX_COPIED];
+    const te_expr *copy_indices[2];
+} writer;
+
+static const te_expr *extent_of(const writer *w, int loop) {
+    return w->layout->loops[loop].extent;
+}
+
+static const char *name_of(const writer *w, int loop) {
+    const auto_loop *merged = &w->layout->loops[loop];
+    return w->group->variables[merged->axes[merged->axis_count - 1]]->name;
+}
+
+/* Adds a loop to *parent, which it then replaces. Gives its variable. */
+static const te_expr *open_loop(const writer *w, te_stmt **parent, const char *name, const te_expr *extent,
+                                te_loop_mode mode) {
+    te_context *c = w->context;
+    const te_expr *variable = te_variable(c, name, RUSH_INT64);
+    te_stmt *loop = te_loop(c, variable, te_int(c, 0), extent);
+    if (loop != NULL) loop->mode = mode;
+    te_append(c, *parent, loop);
+    *parent = loop;
+    return variable;
+}
+
+static const te_expr *pieces_in(te_context *c, const te_expr *extent, int64_t size) {
+    return TE(c, FN_div_floor, TE(c, FN_add, extent, te_int(c, size - 1)), te_int(c, size));
+}
+
+static const te_expr *piece_length(te_context *c, const te_expr *extent, int64_t size, const te_expr *piece) {
+    if (extent->kind == TE_CONSTANT && extent->value.integer <= size) return extent;
+    if (extent->kind == TE_CONSTANT && extent->value.integer % size == 0) return te_int(c, size);
+    return TE(c, FN_minimum, te_int(c, size), TE(c, FN_sub, extent, TE(c, FN_mul, piece, te_int(c, size))));
+}
+
+static const te_expr *position_in(te_context *c, int64_t size, const te_expr *piece, const te_expr *step) {
+    return TE(c, FN_add, TE(c, FN_mul, piece, te_int(c, size)), step);
+}
+
+static cut start_of(const writer *w, auto_cut pieces) {
+    te_context *c = w->context;
+    const te_expr *count =
+        pieces.size > 0 ? pieces_in(c, extent_of(w, pieces.loop), pieces.size) : te_int(c, 1);
+    return (cut){pieces.loop, pieces.size, count, te_int(c, 0)};
+}
+
+static const cut *cut_of(const writer *w, int loop) {
+    if (loop == w->chunks.loop) return &w->chunks;
+    return loop == w->tiles.loop && w->tiles.size > 0 ? &w->tiles : NULL;
+}
+
+/* How much of a loop the task covers. */
+static const te_expr *length_in_task(const writer *w, int loop) {
+    const cut *pieces = cut_of(w, loop);
+    if (pieces == NULL) return extent_of(w, loop);
+    return piece_length(w->context, extent_of(w, loop), pieces->size, pieces->piece);
+}
+
+static void move_in_task(writer *w, int loop, const te_expr *step) {
+    te_context *c = w->context;
+    const cut *pieces = cut_of(w, loop);
+    w->positions[loop] = pieces != NULL ? position_in(c, pieces->size, pieces->piece, step) : step;
+    if (loop == w->tiles.loop) w->lane = step;
+}
+
+static const te_expr *open_in_task(writer *w, te_stmt **parent, int loop, te_loop_mode mode) {
+    const te_expr *step = open_loop(w, parent, name_of(w, loop), length_in_task(w, loop), mode);
+    move_in_task(w, loop, step);
+    return step;
+}
+
+static const te_expr *product(te_context *c, const te_expr *const *extents, int count) {
+    const te_expr *total = te_int(c, 1);
+    for (int i = 0; i < count; i++)
+        total = TE(c, FN_mul, total, extents[i]);
+    return total;
+}
+
+static void unflatten(te_context *c, const te_expr *flat, const te_expr *const *extents, int count,
+                      const te_expr **indices) {
+    for (int i = count - 1; i > 0; i--) {
+        /* An empty loop never divides, but a constant divisor of 0 would be an error even so. */
+        const te_expr *divisor = te_is_int(extents[i], 0) ? te_int(c, 1) : extents[i];
+        indices[i] = TE(c, FN_remainder, flat, divisor);
+        flat = TE(c, FN_div_floor, flat, divisor);
+    }
+    if (count > 0) indices[0] = flat;
+}
+
+static void open_pieces(const writer *w, te_stmt **parent, const char *name, cut *pieces) {
+    bool is_single = te_is_int(pieces->count, 1);
+    pieces->piece =
+        is_single ? te_int(w->context, 0) : open_loop(w, parent, name, pieces->count, TE_PARALLEL);
+}
+
+static te_stmt *open_cpu_tasks(writer *w, bool over_chunks) {
+    te_stmt *parent = w->top;
+    for (int i = 0; i < w->layout->outer_count; i++)
+        if (i != w->tiles.loop && i != w->chunks.loop) open_in_task(w, &parent, i, TE_PARALLEL);
+    if (over_chunks) open_pieces(w, &parent, "chunk", &w->chunks);
+    if (w->tiles.loop >= 0) open_pieces(w, &parent, "tile", &w->tiles);
+    return parent;
+}
+
+static te_stmt *open_gpu_tasks(writer *w, bool over_chunks) {
+    te_context *c = w->context;
+    const te_expr *extents[TE_MAX_RANK + 1] = {NULL}, *indices[TE_MAX_RANK + 1];
+    int count = 0;
+    if (over_chunks) extents[count++] = w->chunks.count;
+    for (int i = 0; i < w->layout->outer_count; i++)
+        extents[count++] = extent_of(w, i);
+    const te_expr *total = product(c, extents, count), *task = NULL;
+    te_stmt *parent = w->top;
+    if (w->layout->by_columns) {
+        const te_expr *group =
+            open_loop(w, &parent, "block", pieces_in(c, total, AUTO_GPU_THREADS), TE_GPU_BLOCK);
+        const te_expr *length = piece_length(c, total, AUTO_GPU_THREADS, group);
+        const te_expr *thread = open_loop(w, &parent, "thread", length, TE_GPU_THREAD);
+        task = position_in(c, AUTO_GPU_THREADS, group, thread);
+    } else {
+        task = open_loop(w, &parent, "block", total, TE_GPU_BLOCK);
+    }
+    unflatten(c, task, extents, count, indices);
+    if (over_chunks) w->chunks.piece = indices[0];
+    for (int i = 0; i < w->layout->outer_count; i++)
+        w->positions[i] = indices[i + over_chunks];
+    return parent;
+}
+
+static te_stmt *open_tasks(writer *w, bool over_chunks) {
+    return w->target == TE_FOR_CPU ? open_cpu_tasks(w, over_chunks) : open_gpu_tasks(w, over_chunks);
+}
+
+/* Where to put what is done once for each row of the task. */
+static te_stmt *open_rows(writer *w, te_stmt *parent) {
+    if (w->tiles.loop >= 0) open_in_task(w, &parent, w->tiles.loop, TE_VECTORIZED);
+    return parent;
+}
+
+/* The mode of the innermost loop along a row. */
+static te_loop_mode row_mode(const writer *w) {
+    if (w->layout->by_columns) return TE_SERIAL;
+    return w->target == TE_FOR_CPU ? TE_VECTORIZED : TE_GPU_THREAD;
+}
+
+/* Where to put what is done for each element of the task. */
+static te_stmt *open_elements(writer *w, te_stmt *parent) {
+    int first = w->layout->outer_count, count = w->layout->count - first;
+    if (row_mode(w) == TE_GPU_THREAD) {
+        const te_expr *lengths[TE_MAX_RANK] = {NULL}, *offsets[TE_MAX_RANK];
+        for (int i = 0; i < count; i++)
+            lengths[i] = length_in_task(w, first + i);
+        const te_expr *total = product(w->context, lengths, count);
+        unflatten(w->context, open_loop(w, &parent, "thread", total, TE_GPU_THREAD), lengths, count, offsets);
+        for (int i = 0; i < count; i++)
+            move_in_task(w, first + i, offsets[i]);
+        return parent;
+    }
+    for (int i = 0; i < count; i++)
+        open_in_task(w, &parent, first + i, i == count - 1 ? row_mode(w) : TE_SERIAL);
+    return open_rows(w, parent);
+}
+
+/* A temporary's sizes, and its indices at the current position. */
+typedef struct coordinates {
+    int rank;
+    const te_expr *sizes[TE_MAX_RANK], *indices[TE_MAX_RANK];
+} coordinates;
+
+static void add_coordinate(coordinates *place, const te_expr *size, const te_expr *index) {
+    place->sizes[place->rank] = size;
+    place->indices[place->rank++] = index;
+}
+
+static coordinates coordinates_in(const writer *w, temporary t) {
+    const auto_layout *layout = w->layout;
+    coordinates place = {0};
+    bool has_chunks = t.kind == FOR_CHUNK;
+    if (has_chunks && layout->by_columns) add_coordinate(&place, w->chunks.count, w->chunks.piece);
+    for (int i = 0; i < layout->count; i++) {
+        bool is_covered = i < layout->outer_count ? t.is_whole : t.kind == FOR_ELEMENT;
+        if (is_covered && i != w->tiles.loop) add_coordinate(&place, extent_of(w, i), w->positions[i]);
+    }
+    if (has_chunks && !layout->by_columns) add_coordinate(&place, w->chunks.count, w->chunks.piece);
+    if (w->tiles.loop < 0) return place;
+    if (t.is_whole)
+        add_coordinate(&place, extent_of(w, w->tiles.loop), w->positions[w->tiles.loop]);
+    else
+        add_coordinate(&place, te_int(w->context, w->tiles.size), w->lane);
+    return place;
+}
+
+static const te_buffer *declare(const writer *w, te_stmt *parent, const te_buffer *like, int rank,
+                                const te_expr *const *sizes) {
+    te_buffer *buffer = te_new_buffer(w->context, like->name, like->dtype, rank, sizes, NULL, NULL);
+    te_append(w->context, parent, te_declare(w->context, buffer));
+    return buffer;
+}
+
+static temporary declare_for(const writer *w, te_stmt *parent, int member, temporary_kind kind) {
+    temporary t = {.kind = kind, .is_whole = parent == w->top && w->layout->is_spread};
+    coordinates place = coordinates_in(w, t);
+    t.buffer = declare(w, parent, w->group->members[member]->tensor, place.rank, place.sizes);
+    return t;
+}
+
+static const te_expr *load_from(const writer *w, temporary t) {
+    return te_load(w->context, t.buffer, coordinates_in(w, t).indices, false);
+}
+
+static void store_to(const writer *w, te_stmt *parent, temporary t, const te_expr *value,
+                     const te_reducer *reducer) {
+    te_append(w->context, parent,
+              te_store(w->context, t.buffer, coordinates_in(w, t).indices, value, reducer));
+}
+
+static void locate_axes(writer *w, int loop_count) {
+    for (int i = 0; i < loop_count; i++) {
+        const auto_loop *loop = &w->layout->loops[i];
+        const te_expr *extents[TE_MAX_RANK] = {NULL}, *indices[TE_MAX_RANK];
+        for (int k = 0; k < loop->axis_count; k++)
+            extents[k] = w->group->extents[loop->axes[k]];
+        unflatten(w->context, w->positions[i], extents, loop->axis_count, indices);
+        for (int k = 0; k < loop->axis_count; k++)
+            w->axes[loop->axes[k]] = indices[k];
+    }
+}
+
+static const te_expr *place_node(te_context *c, const te_expr *e, void *state) {
+    (void)c;
+    const writer *w = state;
+    for (int axis = 0; e->kind == TE_VARIABLE && axis < w->group->axis_count; axis++)
+        if (e == w->group->variables[axis]) return w->axes[axis];
+    int member = auto_member_loaded(w->group, e);
+    return member >= 0 ? w->members[member] : e;
+}
+
+/* An expression over the group's axes, at the current position. */
+static const te_expr *placed(writer *w, const te_expr *e) {
+    return te_rewrite(w->context, e, place_node, w);
+}
+
+static void place_indices(writer *w, const auto_stage *stage, const te_expr **indices) {
+    for (int i = 0; i < stage->tensor->rank; i++)
+        indices[i] = place_node(w->context, stage->indices[i], w);
+}
+
+static void store_whole(writer *w, te_stmt *parent, const auto_stage *stage, const te_expr *value) {
+    const te_expr *indices[TE_MAX_RANK];
+    place_indices(w, stage, indices);
+    te_append(w->context, parent, te_store(w->context, stage->tensor, indices, value, NULL));
+}
+
+/* The value of a member that an earlier statement finished. One that was not kept is computed again. */
+static const te_expr *recalled(writer *w, int member) {
+    const auto_stage *stage = w->group->members[member];
+    if (w->kept[member].buffer != NULL) return load_from(w, w->kept[member]);
+    if (!stage->is_stored) return placed(w, stage->value);
+    const te_expr *indices[TE_MAX_RANK];
+    place_indices(w, stage, indices);
+    return te_load(w->context, stage->tensor, indices, false);
+}
+
+static bool is_per_row(const auto_stage *stage) {
+    return auto_reducer(stage) != NULL || !auto_spans_row(stage);
+}
+
+static bool reduces_in(const auto_stage *stage, int pass) {
+    return auto_reducer(stage) != NULL && stage->pass == pass;
+}
+
+static bool any_member(const writer *w, bool (*matches)(const auto_stage *, int), int pass) {
+    for (int i = 0; i < w->group->member_count; i++)
+        if (matches(w->group->members[i], pass)) return true;
+    return false;
+}
+
+static bool loops_in(const auto_stage *stage, int pass) {
+    return auto_spans_row(stage) && stage->pass == pass;
+}
+
+static bool comes_before(const auto_stage *stage, int pass) {
+    if (auto_reducer(stage) != NULL) return stage->pass == pass - 1 && stage->is_stored;
+    return !auto_spans_row(stage) && stage->pass == pass;
+}
+
+static const te_expr *with_copies(const writer *w, const te_expr *e) {
+    const te_expr *loads[AUTO_MAX_COPIED];
+    size_t count = (size_t)w->layout->copied_count;
+    for (size_t i = 0; i < count; i++)
+        loads[i] = te_load(w->context, w->copies[i], w->copy_indices, false);
+    return count > 0 ? te_substitute(w->context, e, w->layout->copied, loads, count) : e;
+}
+
+static void write_element(writer *w, te_stmt *parent, int member) {
+    te_context *c = w->context;
+    const auto_stage *stage = w->group->members[member];
+    const te_expr *value = placed(w, with_copies(w, stage->value));
+    if (auto_reducer(stage) != NULL) {
+        store_to(w, parent, w->totals[member], value, auto_reducer(stage));
+        return;
+    }
+    if (stage->is_read_in_its_pass) {
+        const te_buffer *scalar = declare(w, parent, stage->tensor, 0, NULL);
+        te_append(c, parent, te_store(c, scalar, NULL, value, NULL));
+        value = w->members[member] = te_load(c, scalar, NULL, false);
+    }
+    if (w->kept[member].buffer != NULL) store_to(w, parent, w->kept[member], value, NULL);
+    if (stage->is_stored) store_whole(w, parent, stage, value);
+}
+
+static void write_pass(writer *w, te_stmt *task, int pass) {
+    te_stmt *parent = open_elements(w, task);
+    if (w->layout->period > 0)
+        w->copy_indices[0] = w->lane;
+    else if (w->layout->copied_count > 0)
+        w->copy_indices[1] = w->positions[w->layout->count - 1];
+    locate_axes(w, w->layout->count);
+    for (int i = 0; i < w->group->member_count; i++) {
+        const auto_stage *stage = w->group->members[i];
+        if (loops_in(stage, pass))
+            write_element(w, parent, i);
+        else if (stage->pass <= pass)
+            w->members[i] = recalled(w, i);
+    }
+}
+
+/* Finishes the last pass's reductions, and computes what has one value for each row. */
+static void write_before_pass(writer *w, te_stmt *task, int pass) {
+    if (!any_member(w, comes_before, pass)) return;
+    te_stmt *parent = open_rows(w, task);
+    locate_axes(w, w->layout->outer_count);
+    for (int i = 0; i < w->group->member_count; i++) {
+        const auto_stage *stage = w->group->members[i];
+        if (!is_per_row(stage) || stage->pass > pass) continue;
+        w->members[i] = load_from(w, w->kept[i]);
+        if (!comes_before(stage, pass)) continue;
+        if (auto_reducer(stage) == NULL) store_to(w, parent, w->kept[i], placed(w, stage->value), NULL);
+        if (stage->is_stored) store_whole(w, parent, stage, w->members[i]);
+    }
+}
+
+static void start_totals(writer *w, te_stmt *task, int pass) {
+    if (!any_member(w, reduces_in, pass)) return;
+    for (int i = 0; i < w->group->member_count; i++)
+        if (reduces_in(w->group->members[i], pass))
+            w->totals[i] = w->layout->is_spread ? declare_for(w, task, i, FOR_ROW) : w->kept[i];
+    te_stmt *parent = open_rows(w, task);
+    for (int i = 0; i < w->group->member_count; i++)
+        if (reduces_in(w->group->members[i], pass))
+            store_to(w, parent, w->totals[i], auto_reducer(w->group->members[i])->identity, NULL);
+}
+
+static void save_totals(writer *w, te_stmt *task, int pass, const temporary *targets) {
+    te_stmt *parent = open_rows(w, task);
+    for (int i = 0; i < w->group->member_count; i++)
+        if (reduces_in(w->group->members[i], pass))
+            store_to(w, parent, targets[i], load_from(w, w->totals[i]), NULL);
+}
+
+static void combine_chunks(writer *w, te_stmt *task, int pass) {
+    start_totals(w, task, pass);
+    te_stmt *parent = task;
+    w->chunks.piece = open_loop(w, &parent, "chunk", w->chunks.count, row_mode(w));
+    parent = open_rows(w, parent);
+    for (int i = 0; i < w->group->member_count; i++) {
+        const auto_stage *stage = w->group->members[i];
+        if (reduces_in(stage, pass))
+            store_to(w, parent, w->totals[i], load_from(w, w->partials[i]), auto_reducer(stage));
+    }
+    save_totals(w, task, pass, w->kept);
+}
+
+/* A GPU keeps rows in shared memory while they fit, and computes the others again. */
+static void declare_kept(writer *w, te_stmt *parent) {
+    int first = w->layout->outer_count, last = w->layout->count;
+    bool can_share =
+        !w->layout->by_columns && !w->layout->is_spread && auto_has_constant_extents(w->layout, first, last);
+    double room = w->target == TE_FOR_CPU ? INFINITY : can_share ? GPU_SHARED_BYTES : -1;
+    for (int i = 0; i < w->group->member_count; i++) {
+        const auto_stage *stage = w->group->members[i];
+        double bytes =
+            auto_likely_iterations(w->layout, first, last) * (double)dtype_size(stage->tensor->dtype);
+        if (is_per_row(stage)) {
+            w->kept[i] = declare_for(w, parent, i, FOR_ROW);
+        } else if (stage->last_pass > stage->pass && !stage->is_stored && bytes <= room) {
+            w->kept[i] = declare_for(w, parent, i, FOR_ELEMENT);
+            room -= bytes;
+        }
+    }
+}
+
+/* One tile's worth serves every tile. */
+static void copy_periodic(writer *w) {
+    te_context *c = w->context;
+    const auto_loop *lanes = &w->layout->loops[w->tiles.loop];
+    const te_expr *size = te_int(c, w->tiles.size), *period = te_int(c, w->layout->period);
+    for (int i = 0; i < w->layout->copied_count; i++)
+        w->copies[i] = declare(w, w->top, w->layout->copied[i]->buffer, 1, &size);
+    te_stmt *parent = w->top;
+    const te_expr *round =
+        open_loop(w, &parent, "round", te_int(c, w->tiles.size / w->layout->period), TE_SERIAL);
+    const te_expr *step = open_loop(w, &parent, name_of(w, w->tiles.loop), period, TE_SERIAL);
+    const te_expr *lane = position_in(c, w->layout->period, round, step);
+    const te_expr *axis = w->group->variables[lanes->axes[lanes->axis_count - 1]];
+    for (int i = 0; i < w->layout->copied_count; i++) {
+        const te_expr *value = te_substitute(c, w->layout->copied[i], &axis, &step, 1);
+        te_append(c, parent, te_store(c, w->copies[i], &lane, value, NULL));
+    }
+}
+
+/* Copies a chunk of rows in the tiles that the back end transposes. Gives the loop over those rows. */
+static te_stmt *copy_crossing(writer *w, te_stmt *task) {
+    te_context *c = w->context;
+    int row = w->layout->count - 1;
+    const te_expr *sizes[] = {te_int(c, w->chunks.size), extent_of(w, row)}, *indices[2];
+    for (int i = 0; i < w->layout->copied_count; i++)
+        w->copies[i] = declare(w, task, w->layout->copied[i]->buffer, 2, sizes);
+    te_stmt *parent = task;
+    const te_expr *tile =
+        open_loop(w, &parent, "tile", pieces_in(c, sizes[1], AUTO_TRANSPOSE_LANES), TE_SERIAL);
+    indices[0] = open_in_task(w, &parent, w->chunks.loop, TE_SERIAL);
+    const te_expr *length = piece_length(c, sizes[1], AUTO_TRANSPOSE_LANES, tile);
+    const te_expr *lane = open_loop(w, &parent, name_of(w, row), length, TE_VECTORIZED);
+    indices[1] = w->positions[row] = position_in(c, AUTO_TRANSPOSE_LANES, tile, lane);
+    locate_axes(w, w->layout->count);
+    for (int i = 0; i < w->layout->copied_count; i++)
+        te_append(c, parent, te_store(c, w->copies[i], indices, placed(w, w->layout->copied[i]), NULL));
+    w->copy_indices[0] = open_in_task(w, &task, w->chunks.loop, TE_SERIAL);
+    return task;
+}
+
+static void write_together(writer *w) {
+    bool has_copies = w->layout->copied_count > 0;
+    if (has_copies && w->layout->period > 0) copy_periodic(w);
+    te_stmt *task = open_tasks(w, w->chunks.loop >= 0);
+    if (has_copies && w->layout->is_transposing) task = copy_crossing(w, task);
+    declare_kept(w, task);
+    for (int pass = 0; pass < w->group->pass_count; pass++) {
+        write_before_pass(w, task, pass);
+        start_totals(w, task, pass);
+        if (any_member(w, loops_in, pass)) write_pass(w, task, pass);
+    }
+}
+
+static void write_spread(writer *w) {
+    declare_kept(w, w->top);
+    for (int i = 0; i < w->group->member_count; i++)
+        if (auto_reducer(w->group->members[i]) != NULL) w->partials[i] = declare_for(w, w->top, i, FOR_CHUNK);
+    for (int pass = 0; pass < w->group->pass_count; pass++) {
+        bool has_partials = any_member(w, reduces_in, pass - 1);
+        if (has_partials || any_member(w, comes_before, pass)) {
+            te_stmt *task = open_tasks(w, false);
+            if (has_partials) combine_chunks(w, task, pass - 1);
+            write_before_pass(w, task, pass);
+        }
+        if (!any_member(w, loops_in, pass)) continue;
+        te_stmt *task = open_tasks(w, true);
+        start_totals(w, task, pass);
+        write_pass(w, task, pass);
+        if (any_member(w, reduces_in, pass)) save_totals(w, task, pass, w->partials);
+    }
+}
+
+void auto_write_loops(te_context *c, const auto_group *group, const auto_layout *layout, te_target target,
+                      te_stmt *parent) {
+    writer w = {.context = c, .group = group, .layout = layout, .target = target, .top = parent};
+    w.tiles = start_of(&w, layout->tiles);
+    w.chunks = start_of(&w, layout->chunks);
+    if (layout->is_spread)
+        write_spread(&w);
+    else
+        write_together(&w);
+}

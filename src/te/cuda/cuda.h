@@ -1,0 +1,22 @@
+/* The CUDA back end. */
+#ifndef RUSH_TE_CUDA_H
+#define RUSH_TE_CUDA_H
+
+#include "te/ir/nest.h"
+
+/* A function's source, and how to launch it. Any number of threads may run one at once. */
+typedef struct te_cuda_program te_cuda_program;
+
+/* Only prints, so it needs neither a GPU nor NVRTC. The function's context must outlive the program. */
+RUSH_MUST_USE rush_status te_cuda_create(const te_function *function, te_cuda_program **program);
+void te_cuda_destroy(te_cuda_program *program);
+
+/* Complete: nvcc compiles it as it stands. */
+const char *te_cuda_source(const te_cuda_program *program);
+
+/* Compiles and loads at the first call for each device, and launches on the thread's current stream. It waits
+ * for the GPU only if the function can fault. */
+RUSH_MUST_USE rush_status te_cuda_run(te_cuda_program *program, rush_device device, void *const *buffers,
+                                      const te_scalar *scalars);
+
+#endif

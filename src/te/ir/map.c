@@ -1,0 +1,44 @@
+#include "te/ir/map.h"
+
+#include <stdlib.h>
+
+enum { FIRST_CAPACITY = 32 };
+
+static te_map_entry *place_of(const te_map *map, const void *key) {
+    size_t mask = map->capacity - 1;
+    size_t i = (size_t)(((uint64_t)(uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15)) >> 32) & mask;
+    while (map->entries[i].key && map->entries[i].key != key)
+        i = (i + 1) & mask;
+    return &map->entries[i];
+}
+
+te_map_value *te_map_find(const te_map *map, const void *key) {
+    if (map->count == 0) return NULL;
+    te_map_entry *entry = place_of(map, key);
+    return entry->key ? &entry->value : NULL;
+}
+
+static bool grow(te_map *map) {
+    size_t capacity = map->capacity ? 4 * map->capacity : FIRST_CAPACITY;
+    te_map larger = {calloc(capacity, sizeof(te_map_entry)), map->count, capacity};
+    if (!larger.entries) return false;
+    for (size_t i = 0; i < map->capacity; i++) {
+        if (map->entries[i].key) *place_of(&larger, map->entries[i].key) = map->entries[i];
+    }
+    free(map->entries);
+    *map = larger;
+    return true;
+}
+
+bool te_map_put(te_map *map, const void *key, te_map_value value) {
+    if (2 * map->count >= map->capacity && !grow(map)) return false;
+    te_map_entry *entry = place_of(map, key);
+    map->count += !entry->key;
+    *entry = (te_map_entry){key, value};
+    return true;
+}
+
+void te_map_free(te_map *map) {
+    free(map->entries);
+    *map = (te_map){0};
+}
