@@ -18,7 +18,7 @@ from worker import Worker
 
 BURST_SECONDS = 0.01
 SECONDS = 3
-MIN_PAIRS = 21
+MIN_PAIRS = 61
 
 
 class Fusion(NamedTuple):
