@@ -115,8 +115,8 @@ class Expr(Node):
 
     def __index__(self) -> NoReturn:
         raise Error(
-            "an expression is not a number until a kernel runs, so it cannot be a schedule's factor; write te.exp"
-            " for math.exp and so on, te.cast for int or float, and te.reduce for a loop over range"
+            "an expression is not a number until a kernel runs, so it cannot be a schedule's factor; write"
+            " te.exp for math.exp and so on, te.cast for int or float, and te.reduce for a loop over range"
         )
 
     def __repr__(self) -> str:

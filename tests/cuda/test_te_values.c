@@ -67,6 +67,14 @@ static double tolerance_of(pointwise_function function, rush_dtype dtype) {
                                    : 0x1p-7;
 }
 
+/* The GPU rounds a multiply-add once. On an instruction set that rounds it twice, the evaluator is no oracle
+ * for it, and the known cases below stand alone. */
+static bool has_oracle(pointwise_function function) {
+    expr x = te_constant(CONTEXT, RUSH_FLOAT32, (te_scalar){.real = 1 + 0x1p-20});
+    bool rounds_once = APPLY(sub_product, APPLY(mul, x, x), x, x)->value.real != 0;
+    return rounds_once || (function != FN_add_product && function != FN_sub_product);
+}
+
 static void store_every_function(rush_dtype dtype) {
     const te_buffer *values = specials_of(dtype);
     expr count = NUMBER(SPECIALS), i = blocks(0, count), j = threads(0, count);
@@ -74,7 +82,7 @@ static void store_every_function(rush_dtype dtype) {
          c = LOAD(values, APPLY(remainder, APPLY(add, i, j), count));
     expr nonzero = te_select(CONTEXT, APPLY(logical_not, b), te_cast(CONTEXT, NUMBER(1), dtype), b);
     for (pointwise_function f = 0; f < FN_COUNT; f++) {
-        if (!pointwise_is_defined(f, dtype)) continue;
+        if (!pointwise_is_defined(f, dtype) || (dtype_is_float(dtype) && !has_oracle(f))) continue;
         expr value = TE(CONTEXT, f, a, te_divides_integers(f, dtype) ? nonzero : b, c);
         STORE(named_output(pointwise_name(f), value->dtype, LIST(count, count), tolerance_of(f, dtype)),
               value, i, j);
@@ -158,6 +166,8 @@ static const struct known_case {
     {FN_maximum, RUSH_FLOAT32, {2, NAN}, NAN},
     {FN_clamp, RUSH_FLOAT32, {NAN, -1, 1}, NAN},
     {FN_mul, RUSH_FLOAT32, {0x1p-100, 0x1p-40}, 0x1p-140},
+    {FN_add_product, RUSH_FLOAT32, {1, 2, 3}, 7},
+    {FN_sub_product, RUSH_FLOAT32, {1, 2, 3}, -5},
     {FN_neg, RUSH_FLOAT16, {0}, -0.0},
 };
 
