@@ -14,9 +14,9 @@ kernel_function VARIANT(pointwise), VARIANT(arange), VARIANT(cumsum), VARIANT(re
     VARIANT(layer_norm), VARIANT(embedding_bag);
 
 void VARIANT(apply)(pointwise_function function, void *out, const void *const *in, int64_t count);
-void VARIANT(load_block)(void *to, const void *from, rush_dtype dtype, steps layout, int64_t rows,
+void VARIANT(load_block)(void *numbers, const void *from, rush_dtype dtype, steps layout, int64_t rows,
                          int64_t columns);
-void VARIANT(store_block)(void *to, rush_dtype dtype, steps layout, const void *from, int64_t rows,
+void VARIANT(store_block)(void *to, rush_dtype dtype, steps layout, const void *numbers, int64_t rows,
                           int64_t columns);
 
 /* Applies a function of one operand to contiguous numbers, in place. */
