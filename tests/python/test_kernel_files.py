@@ -4,11 +4,13 @@ import json
 import os
 import platform
 import struct
+import subprocess
+import sys
 
 import pytest
 import torch
 import torch.nn.functional as F
-from command import FIXTURES, export, rushlight, save_tensors
+from command import COMMAND, FIXTURES, export, rushlight, save_tensors
 from eager import assert_agrees
 from safetensors.torch import load_file
 from torch import nn
@@ -183,6 +185,19 @@ def test_inspect_shows_what_was_fused_and_its_source(made):
     assert "generated 0  float32[4, 35]" in printed
     assert "= mul+tanh+add+layer norm" in printed
     assert rl.load(made[1]).generated_source in printed
+
+
+def test_two_copies_of_the_library_keep_their_own_kernels(made):
+    script = """
+import ctypes, json, sys
+import numpy, rushlight
+other = ctypes.CDLL(sys.argv[1])
+assert other.rush_model_load(sys.argv[2].encode(), None, ctypes.byref(ctypes.c_void_p())) == 0
+print(json.dumps(rushlight.load(sys.argv[3])(numpy.ones((2, 35), numpy.float32)).tolist()))
+"""
+    arguments = COMMAND.with_name("librushlight.so"), FIXTURES / "torch-2.14.pt2", made[1]
+    printed = subprocess.check_output([sys.executable, "-c", script, *arguments], timeout=60)
+    torch.testing.assert_close(torch.tensor(json.loads(printed)), made[0](torch.ones(2, 35)))
 
 
 def test_names_never_reach_the_source(tmp_path):

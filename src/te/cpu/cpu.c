@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Far past any memory, and far enough from overflow that a rough bound will do. */
@@ -42,11 +43,11 @@ static rush_status resolve(te_import *import) {
 }
 
 /* The loader gives back an object that it already has under the same path, even if that descriptor has since
- * been closed and reused. So each load spells its path anew, with a count in binary: "/" or "./" a digit. */
-static void unique_path(int descriptor, char *path, size_t size) {
-    static atomic_uint_fast64_t loads;
+ * been closed and reused, perhaps by another copy of this library. So the path spells the file's inode, which
+ * no loaded object shares, in binary: "/" or "./" a digit. */
+static void unique_path(int descriptor, ino_t inode, char *path, size_t size) {
     size_t length = (size_t)snprintf(path, size, "/proc/self/fd/");
-    for (uint64_t rest = atomic_fetch_add(&loads, 1) + 1; rest > 0; rest /= 2)
+    for (uint64_t rest = inode; rest > 0; rest /= 2)
         length += (size_t)snprintf(path + length, size - length, "%s", rest % 2 ? "./" : "/");
     snprintf(path + length, size - length, "%d", descriptor);
 }
@@ -55,9 +56,10 @@ static rush_status open_image(const void *image, size_t size, void **handle) {
     int descriptor = memfd_create("rushlight-kernels", MFD_CLOEXEC);
     if (descriptor < 0) return FAIL(RUSH_IO_ERROR, "cannot load compiled kernels: %s", strerror(errno));
     rush_status status = RUSH_OK;
-    if (write_fully(descriptor, image, size)) {
+    struct stat about;
+    if (write_fully(descriptor, image, size) && fstat(descriptor, &about) == 0) {
         char path[192];
-        unique_path(descriptor, path, sizeof path);
+        unique_path(descriptor, about.st_ino, path, sizeof path);
         *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         if (!*handle) status = FAIL(RUSH_IO_ERROR, "cannot load compiled kernels: %s", dlerror());
     } else {
