@@ -69,8 +69,12 @@ static inline const tensor *step_tensor(const draft_step *step, int index) {
     return index < STEP_OPERANDS ? &step->operands[index] : &step->buffers[index - STEP_OPERANDS];
 }
 
+/* A large step of float32 maths. Generated code interleaves the polynomials of several vectors, so it beats
+ * the built-in loop even with nothing to fuse, and even where that loop is a matmul's epilogue. */
+bool gains_alone(const draft_step *step);
+
 static inline bool leads_group(const draft_step *step) {
-    return step->region_count > 0 && step->next_member;
+    return step->region_count > 0 && (step->next_member || gains_alone(step));
 }
 
 typedef struct draft {
@@ -82,6 +86,7 @@ typedef struct draft {
     size_t step_count, folded_count;
     rush_value *outputs;
     int64_t slab_bytes;
+    bool has_generated_kernels;
     bool is_probe; /* it will never run, so folding computes nothing */
 } draft;
 

@@ -62,11 +62,19 @@ static bool is_flat(const draft_step *step) {
     return flat;
 }
 
+bool gains_alone(const draft_step *step) {
+    enum { LEAST_ELEMENTS = 65536 };
+    const pointwise_parameters *p = step->parameters;
+    return step->kernel == &kernels_for(RUSH_FLOAT32)->pointwise && p->tiles.nest.operand_count == 2 &&
+           p->tiles.nest.count >= LEAST_ELEMENTS && !pointwise_is_defined(p->function, RUSH_INT64);
+}
+
 static rush_status fuse_pointwise(draft *d, draft_step *step, size_t position, int input) {
     const pointwise_parameters *p = pointwise_of(step);
     draft_step *writer = sole_writer(step, position, input, &p->tiles.nest);
     matmul_parameters *product = writer ? product_of(writer) : NULL;
     if (!product || product->activation != FN_convert || !is_flat(step)) return RUSH_OK;
+    if (d->has_generated_kernels && gains_alone(step)) return RUSH_OK;
     if (p->tiles.nest.operand_count == 2) {
         product->activation = p->function;
     } else {

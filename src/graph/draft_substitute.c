@@ -86,7 +86,7 @@ static rush_status substitute(draft *d, const generated_kernels *kernels, size_t
 }
 
 rush_status draft_substitute(draft *d, const generated_kernels *kernels) {
-    /* A group has more steps than regions. */
+    /* A group has at least as many steps as regions. */
     draft_step **list = ARENA_NEW(&d->context.memory, draft_step *, 2 * d->step_count);
     if (!list) return RUSH_OUT_OF_MEMORY;
     size_t count = 0;

@@ -80,7 +80,7 @@ static rush_status keep_buffers(plan *p, const graph *g, const draft *d) {
 
 static rush_status build(plan *p, draft *d, const graph *g, const rush_value *inputs, plan_options options) {
     TRY(draft_prepare(d, g, inputs, options.threads, options.fuse));
-    if (options.generated->count > 0) {
+    if (d->has_generated_kernels) {
         TRY(draft_group(d));
         TRY(draft_substitute(d, options.generated));
     }
@@ -95,7 +95,7 @@ rush_status plan_create(const graph *g, const rush_value *inputs, plan_options o
     plan *p = malloc(sizeof *p);
     if (!p) return out_of_memory();
     *p = (plan){.references = 1, .threads = options.threads};
-    draft d = {0};
+    draft d = {.has_generated_kernels = options.generated->count > 0};
     rush_status status = build(p, &d, g, inputs, options);
     draft_free(&d);
     if (status == RUSH_OK)

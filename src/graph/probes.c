@@ -85,7 +85,7 @@ static rush_status note_region(prober *p, const region *r, const graph_node *nod
 /* A shape that the model refuses is no failure here: a request with it will report that. */
 static rush_status probe(prober *p, const rush_value *symbols) {
     rush_value *inputs = NULL;
-    draft d = {.is_probe = true};
+    draft d = {.has_generated_kernels = true, .is_probe = true};
     p->probe_count++;
     rush_status status = make_inputs(p, symbols, &inputs);
     if (status == RUSH_OK) status = draft_prepare(&d, p->graph, inputs, 1, true);

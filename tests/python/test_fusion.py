@@ -124,6 +124,8 @@ FUSIONS = {
         [r(40, 35), (r(2, 6).abs() * 8).long(), r(6, 35)],
         ["offsets", "[take+add+layer norm]"],
     ),
+    "a small activation": (lambda x, w: F.gelu(x @ w), [r(5, 4), r(4, 256)], ["matmul+gelu"]),
+    "a large activation": (lambda x, w: F.gelu(x @ w), [r(256, 4), r(4, 256)], ["matmul", "[gelu]"]),
     "no move past a reader": (read_by_matmul_between, [r(5, 35)], ["exp", "matmul", "[reduce+copy]", "add"]),
 }
 
