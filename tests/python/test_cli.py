@@ -3,8 +3,8 @@
 import inspect
 import json
 import os
-import re
 import platform
+import re
 import resource
 import warnings
 from collections.abc import Callable
