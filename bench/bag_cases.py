@@ -34,6 +34,15 @@ class Scenario(NamedTuple):
         return f"{'train' if self.optimizer else 'lookup'}.{work.lower()}.{self.shape.name}"
 
 
+class ShardedCase(NamedTuple):
+    sharding: str
+    optimizer: str
+    shape: Shape = Shape()  # its batch is each rank's
+
+    def __str__(self) -> str:
+        return f"sharded.{self.sharding}.{self.optimizer.removeprefix('EXACT_').lower()}"
+
+
 def _lookup(shape: Shape, precision: str, least_speed_up: float) -> Scenario:
     peers = (Engine.FBGEMM_SERVING, Engine.FBGEMM_TRAINING)[: 2 if precision == "FP32" else 1]
     return Scenario(shape, precision, None, peers, least_speed_up)
@@ -67,4 +76,13 @@ SCENARIOS = (
             _step(shape, "EXACT_ROWWISE_ADAGRAD", 1),
         )
     ),
+)
+
+SHARDED_CASES = (
+    ShardedCase("table", "EXACT_ROWWISE_ADAGRAD"),
+    ShardedCase("table", "EXACT_SGD"),
+    ShardedCase("row", "EXACT_ROWWISE_ADAGRAD"),
+    ShardedCase("row", "EXACT_SGD"),
+    ShardedCase("column", "EXACT_ADAGRAD"),  # row-wise Adagrad needs whole rows
+    ShardedCase("column", "EXACT_SGD"),
 )

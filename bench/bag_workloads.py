@@ -24,7 +24,7 @@ Batch = tuple[Tensor, Tensor]
 Call = Callable[[Tensor, Tensor], Tensor]
 
 
-def _let_fbgemm_see_the_cpu() -> None:
+def let_fbgemm_see_the_cpu() -> None:
     """PyTorch has two copies of cpuinfo's results, and FBGEMM links to the one that is never filled.
 
     It then takes the CPU to have no vectors, and runs reference loops that are ten to thirty times slower.
@@ -32,11 +32,11 @@ def _let_fbgemm_see_the_cpu() -> None:
     ctypes.CDLL(str(Path(torch.__file__).with_name("lib") / "libtorch.so"), ctypes.RTLD_GLOBAL)
 
 
-def _library(engine: Engine) -> Any:
+def library_of(engine: Engine) -> Any:
     if engine is Engine.RUSHLIGHT:
         import_rushlight()
         return importlib.import_module("rushlight.torch")
-    _let_fbgemm_see_the_cpu()
+    let_fbgemm_see_the_cpu()
     names: dict[str, Any] = {}
     for part in ("inference", "training", "common"):
         names |= vars(importlib.import_module(f"fbgemm_gpu.split_table_batched_embeddings_ops_{part}"))
@@ -51,9 +51,9 @@ def _rows(shape: Shape, count: int, generator: torch.Generator) -> Tensor:
     return scattered[torch.multinomial(popularity, count, replacement=True, generator=generator)]
 
 
-def batches(shape: Shape, dtype: torch.dtype) -> list[Batch]:
+def batches(shape: Shape, dtype: torch.dtype, seed: int = 0) -> list[Batch]:
     """Enough of them that a row has left the cache before it is read again."""
-    generator = torch.Generator().manual_seed(0)
+    generator = torch.Generator().manual_seed(seed)
     lengths = torch.tensor(shape.bags).repeat_interleave(shape.batch)
     offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
     count = int(offsets[-1])
@@ -128,7 +128,7 @@ def build(scenario: Scenario, engine: Engine) -> tuple[Call, list[Batch]]:
     gradient = torch.randn(shape.batch, sum(shape.widths), generator=torch.Generator().manual_seed(3))
     if engine is Engine.EMBEDDING_BAG:
         return plain_pytorch(shape, gradient), batches(shape, torch.int64)
-    library = _library(engine)
+    library = library_of(engine)
     if not scenario.optimizer and engine is not Engine.FBGEMM_TRAINING:
         return _serving(library, scenario), batches(shape, torch.int32)
     module = _training(library, scenario)

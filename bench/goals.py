@@ -44,6 +44,10 @@ def speed_up(subject: str, least: float, measured: float) -> Verdict:
     return Verdict(subject, f"at least {least}x", f"{measured:.2f}x", measured >= least)
 
 
+def at_most(subject: str, most: float, measured: float) -> Verdict:
+    return Verdict(subject, f"at most {most}x", f"{measured:.2f}x", measured <= most)
+
+
 def _size(subject: str, most: float, measured: int) -> Verdict:
     return Verdict(subject, f"at most {megabytes(most)}", megabytes(measured), measured <= most)
 

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import platform
+import re
 import subprocess
 import tempfile
 import time
@@ -40,6 +41,25 @@ def others_cpu_seconds() -> float:
     """The CPU time of all other processes since boot, including what a hypervisor took."""
     user, nice, system, _, _, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
     return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK") - time.process_time()
+
+
+def _status_bytes(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def reset_peak_memory() -> int:
+    """Gives the bytes that this process has resident now."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return _status_bytes("VmRSS")
+
+
+def peak_memory() -> int:
+    return _status_bytes("VmHWM")
+
+
+def loopback_bytes() -> int:
+    """What all processes have sent over the loopback interface, with the packets' headers."""
+    return int(re.findall(r"\blo:\s*(\d+)", Path("/proc/net/dev").read_text())[0])
 
 
 def last_level_cache_bytes() -> int:

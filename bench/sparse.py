@@ -7,13 +7,12 @@ import copy
 import functools
 import importlib
 import itertools
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import goals
+import machine
 import numpy as np
 import tables
 import timing
@@ -163,17 +162,12 @@ def _race(task: Task, workers: dict[str, Worker], threads: int) -> dict[str, flo
     return dict(zip(names, median_seconds([workers[name] for name in names], _take_turn), strict=True))
 
 
-def _status_bytes(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
 def _load_measuring_memory(task: Task, count: int, threads: int) -> int:
     """Gives how far one call raises the resident memory, results included. malloc keeps its defaults."""
     _loaded["call"] = _in_rushlight(task, count, threads)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _status_bytes("VmRSS")
+    before = machine.reset_peak_memory()
     _loaded["call"]()
-    return _status_bytes("VmHWM") - before
+    return machine.peak_memory() - before
 
 
 def _grow(task: Task, threads: int) -> tuple[Cost, Cost]:
@@ -234,6 +228,4 @@ def judge(measured: Measured) -> Iterator[goals.Verdict]:
         }
         for kind, ratio in ratios.items():
             subject = f"sparse {task.title}, {kind} at {GROWTH}x the entries"
-            yield goals.Verdict(
-                subject, f"at most {MOST_GROWTH_IN_COST}x", f"{ratio:.2f}x", ratio <= MOST_GROWTH_IN_COST
-            )
+            yield goals.at_most(subject, MOST_GROWTH_IN_COST, ratio)

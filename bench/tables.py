@@ -35,9 +35,13 @@ def _times_in(result: CaseResult) -> list[str]:
     return [milliseconds(o.seconds) if o.seconds else "fails" for o in result.outcomes.values()]
 
 
+def failure(contender: str, case: object, reason: str) -> str:
+    return f"- {contender} fails on {case}: `{reason.replace('`', '')}`"
+
+
 def _with_failures(text: str, results: Sequence[CaseResult]) -> str:
     failures = [
-        f"- {outcome.contender.title} fails on {result.case}: `{outcome.failure.replace('`', '')}`"
+        failure(outcome.contender.title, result.case, outcome.failure)
         for result in results
         for outcome in result.outcomes.values()
         if outcome.failure

@@ -5,9 +5,9 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -65,37 +65,64 @@ def _serve(connection: Connection, log: Path) -> None:
 
 
 class Worker:
-    def __init__(self, needs_torch: bool) -> None:
+    """Several `processes` run each function together, and are stopped when all have finished."""
+
+    def __init__(self, needs_torch: bool, processes: int = 1) -> None:
         context: Any = multiprocessing.get_context("forkserver" if needs_torch else "spawn")
-        self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, LOG))
-        self._process.start()
-        theirs.close()
+        self._processes: dict[Any, Any] = {}  # by our end of the connection
+        for _ in range(processes):
+            ours, theirs = context.Pipe()
+            self._processes[ours] = context.Process(target=_serve, args=(theirs, LOG))
+            self._processes[ours].start()
+            theirs.close()
 
     def __enter__(self) -> "Worker":
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if error_type in (None, WorkerError):
-            # An orderly exit releases the peers' semaphores.
-            with suppress(OSError):
-                self._send(None)
-            self._process.join(_EXIT_SECONDS)
-        self._process.kill()
-        self._process.join()
+        is_orderly = error_type in (None, WorkerError)  # which releases the peers' semaphores
+        for connection in self._processes if is_orderly else ():
+            with suppress(WorkerError):
+                self._send(connection, None)
+        for process in self._processes.values():
+            process.join(_EXIT_SECONDS if is_orderly else 0)
+            process.kill()
+            process.join()
 
-    def _send(self, request: object) -> None:
-        self._connection.send(request)
-        os.kill(self._process.pid, signal.SIGCONT)
-
-    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+    @contextmanager
+    def _watching(self, connection: Connection) -> Iterator[None]:
         try:
-            self._send((function, arguments))
-            result, reason = self._connection.recv()
-            os.kill(self._process.pid, signal.SIGSTOP)
+            yield
         except (EOFError, OSError):
-            self._process.join()
-            raise WorkerError(f"the process died with status {self._process.exitcode}") from None
+            process = self._processes[connection]
+            process.join()
+            raise WorkerError(f"the process died with status {process.exitcode}") from None
+
+    def _signal(self, connection: Connection, number: signal.Signals) -> None:
+        with self._watching(connection):
+            os.kill(self._processes[connection].pid, number)
+
+    def _send(self, connection: Connection, request: object) -> None:
+        with self._watching(connection):
+            connection.send(request)
+        self._signal(connection, signal.SIGCONT)
+
+    def call_each(self, function: Callable[..., Result], argument_sets: Iterable[object]) -> list[Result]:
+        """The first failure ends the wait, as the other processes may be waiting for the one that failed."""
+        for connection, arguments in zip(self._processes, argument_sets, strict=True):
+            self._send(connection, (function, arguments))
+        results: dict[Any, Result] = {}
+        reason = None
+        while reason is None and (busy := self._processes.keys() - results.keys()):
+            connection = cast(Connection, wait(busy)[0])
+            with self._watching(connection):
+                results[connection], reason = connection.recv()
+        for connection in self._processes:
+            self._signal(connection, signal.SIGSTOP)
         if reason is not None:
             raise WorkerError(reason)
-        return cast(Result, result)
+        return [results[connection] for connection in self._processes]
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """Gives the first process's result."""
+        return self.call_each(function, [arguments] * len(self._processes))[0]
