@@ -1,5 +1,6 @@
 """Checks what the examples print against PyTorch's results for the same model."""
 
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-import rushlight.torch  # noqa: F401 (registers the operator that the ratings model holds)
+import rushlight.torch  # also registers the operator that the ratings model holds
 
 EXAMPLES = Path(__file__).parent
 PROGRAMS = EXAMPLES.parent / "build" / "examples"
@@ -71,3 +72,24 @@ def test_ratings_train_as_in_pytorch_and_are_served_from_c(tmp_path: Path) -> No
     unknown = subprocess.run([*suggest, "671"], capture_output=True, text=True, check=False)
     assert (unknown.returncode, unknown.stdout) == (1, "")
     assert "671" in unknown.stderr
+
+
+def test_sharded_training_resumes_on_other_ranks_and_is_served(tmp_path: Path) -> None:
+    def losses(ranks: int, steps: int) -> dict[int, float]:
+        launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+        job = [f"--nproc-per-node={ranks}", EXAMPLES / "sharded_training.py", tmp_path, f"--steps={steps}"]
+        report = subprocess.check_output(
+            [*launcher, *job], text=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+        )
+        return {int(step): float(loss) for step, loss in re.findall(r"step (\d+): loss (\S+)", report)}
+
+    assert list(losses(2, 100)) == [50, 100]
+    resumed = losses(1, 110)
+    assert list(resumed) == [110]
+    assert resumed[110] < 0.05
+
+    model = rushlight.load(tmp_path / "model.pt2")
+    odd, even = (
+        model(torch.tensor(ids), torch.tensor([0, 2, 4])).item() for ids in ([1, 3, 5, 7], [0, 2, 4, 6])
+    )
+    assert odd > 0 > even

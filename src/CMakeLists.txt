@@ -11,7 +11,7 @@ function(add_objects name)
   set(object_targets ${object_targets} ${name} PARENT_SCOPE)
 endfunction()
 
-file(GLOB common_sources CONFIGURE_DEPENDS */*.c te/*/*.c embedding/cuda/*.c)
+file(GLOB common_sources CONFIGURE_DEPENDS */*.c te/*/*.c embedding/cuda/*.c embedding/sharding/*.c)
 
 # These only queue work for a GPU, so their size matters more than their speed.
 file(GLOB launching_sources CONFIGURE_DEPENDS gpu/*.c ops/gpu_*.c embedding/cuda/*.c
@@ -20,7 +20,8 @@ set_source_files_properties(${launching_sources} PROPERTIES COMPILE_OPTIONS $<$<
 
 # The headers that generated code is made of, as strings.
 file(GLOB preludes CONFIGURE_DEPENDS te/prelude/* te/cuda/faults.h kernels/*.h kernels/typed/vector*.h gpu/*.h gpu/cuda/*.h
-     embedding/*.h embedding/cuda/*.h embedding/cuda/kernels/*.h ../include/rushlight/tensor.h)
+     embedding/*.h embedding/cuda/*.h embedding/cuda/kernels/*.h embedding/sharding/routing.h
+     ../include/rushlight/tensor.h)
 add_custom_command(
   OUTPUT preludes.c
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/preludes.c -P te/prelude/embed.cmake

@@ -53,14 +53,12 @@ typedef struct rush_table {
     const rush_tensor *remap;
     /* The optimizer's state, contiguous float32, as rush_optimizer_moments says; zeros at first. */
     rush_tensor *moments[2];
+    /* Where a shard lies in its table, so that stochastic rounding is the same however that is cut. */
+    int64_t first_row, first_column;
 } rush_table;
 
-#define RUSH_TABLE_INIT                                         \
-    {                                                           \
-        sizeof(rush_table), NULL, RUSH_ROWS_FP32, 0, 0, NULL, { \
-            NULL, NULL                                          \
-        }                                                       \
-    }
+#define RUSH_TABLE_INIT \
+    { sizeof(rush_table), NULL, RUSH_ROWS_FP32, 0, 0, NULL, {NULL, NULL}, 0, 0 }
 
 typedef enum rush_pooling { RUSH_POOL_SUM = 0, RUSH_POOL_MEAN = 1, RUSH_POOL_NONE = 2 } rush_pooling;
 
@@ -115,6 +113,10 @@ typedef struct rush_bags {
  * a vector that is ordered by rank, feature, sample and column. */
 RUSH_API RUSH_MUST_USE rush_status rush_embeddings_lookup(const rush_embeddings *embeddings,
                                                           const rush_bags *bags, rush_tensor **output);
+
+/* The same, into a contiguous tensor of that shape and dtype. After a failure its values are undefined. */
+RUSH_API RUSH_MUST_USE rush_status rush_embeddings_lookup_into(const rush_embeddings *embeddings,
+                                                               const rush_bags *bags, rush_tensor *output);
 
 /* The bad indices and offsets that lookups have met under RUSH_BOUNDS_WARNING. It waits for a GPU's stream.
  */

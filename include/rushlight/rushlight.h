@@ -16,6 +16,7 @@
 #include <rushlight/model.h>
 #include <rushlight/operator.h>
 #include <rushlight/runtime.h>
+#include <rushlight/sharding.h>
 #include <rushlight/sparse.h>
 #include <rushlight/status.h>
 #include <rushlight/te.h>

@@ -1,8 +1,5 @@
 /* <rushlight/embedding.h>: row formats, and the handle under rushlight.torch's embedding modules. */
-#include "frame.h"
-#include "tensor_object.h"
-
-#include <rushlight/embedding.h>
+#include "embeddings.h"
 
 typedef struct embeddings_object {
     PyObject ob_base;
@@ -13,12 +10,12 @@ typedef struct embeddings_object {
 
 static PyTypeObject *embeddings_type;
 
-static void *allocate(size_t count, size_t size) {
+void *allocate_items(size_t count, size_t size) {
     void *items = PyMem_Calloc(count, size);
     return items ? items : PyErr_NoMemory();
 }
 
-static bool add_named_tensor(frame *f, const char *name, PyObject *object, rush_tensor **handle) {
+bool add_named_tensor(frame *f, const char *name, PyObject *object, rush_tensor **handle) {
     rush_value value;
     if (!is_tensor(object) && !dlpack_is_producer(object))
         fail_on_type("a tensor", object);
@@ -29,6 +26,29 @@ static bool add_named_tensor(frame *f, const char *name, PyObject *object, rush_
 
 static bool add_optional_tensor(frame *f, const char *name, PyObject *object, rush_tensor **handle) {
     return object == Py_None || add_named_tensor(f, name, object, handle);
+}
+
+bool add_bags(frame *f, PyObject *const objects[3], rush_bags *bags) {
+    rush_tensor *indices = NULL, *offsets = NULL, *weights = NULL;
+    bool done = add_named_tensor(f, "indices", objects[0], &indices) &&
+                add_named_tensor(f, "offsets", objects[1], &offsets) &&
+                add_optional_tensor(f, "per_sample_weights", objects[2], &weights);
+    *bags = (rush_bags){sizeof(rush_bags), indices, offsets, weights, NULL, 0};
+    return done;
+}
+
+bool read_features(PyObject *features, rush_embeddings_options *options) {
+    options->feature_count = (size_t)PyTuple_Size(features);
+    int32_t *tables = allocate_items(options->feature_count, sizeof *tables);
+    options->feature_tables = tables;
+    bool done = tables != NULL;
+    for (size_t i = 0; done && i < options->feature_count; i++)
+        done = PyArg_Parse(PyTuple_GetItem(features, (Py_ssize_t)i), "i", &tables[i]);
+    return done;
+}
+
+PyObject *capsule_or_none(rush_tensor *handle) {
+    return handle ? dlpack_export(handle, true, false) : Py_NewRef(Py_None);
 }
 
 static PyObject *row_bytes(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -90,11 +110,11 @@ static void embeddings_dealloc(PyObject *object) {
 static bool read_table(frame *f, PyObject *fields, rush_table *table) {
     PyObject *rows, *remap, *moments[2];
     int format, paged;
-    long long width;
+    long long width, first_row = 0, first_column = 0;
     rush_tensor *remap_handle = NULL;
     *table = (rush_table)RUSH_TABLE_INIT;
-    if (!PyArg_ParseTuple(fields, "OiLOpOO", &rows, &format, &width, &remap, &paged, &moments[0],
-                          &moments[1]) ||
+    if (!PyArg_ParseTuple(fields, "OiLOpOO|LL", &rows, &format, &width, &remap, &paged, &moments[0],
+                          &moments[1], &first_row, &first_column) ||
         !add_named_tensor(f, "its rows", rows, &table->rows) ||
         !add_optional_tensor(f, "the remap", remap, &remap_handle) ||
         !add_optional_tensor(f, "the first moment", moments[0], &table->moments[0]) ||
@@ -104,24 +124,21 @@ static bool read_table(frame *f, PyObject *fields, rush_table *table) {
     table->width = width;
     table->remap = remap_handle;
     table->paged = paged;
+    table->first_row = first_row;
+    table->first_column = first_column;
     return true;
 }
 
 static bool create_handle(embeddings_object *self, PyObject *tables, PyObject *features,
                           rush_embeddings_options options) {
     frame f = {0};
-    rush_table *described = allocate(self->table_count, sizeof *described);
-    int32_t *feature_tables = allocate(self->feature_count, sizeof *feature_tables);
-    bool done = described && feature_tables;
+    rush_table *described = allocate_items(self->table_count, sizeof *described);
+    bool done = described && read_features(features, &options);
     for (size_t i = 0; done && i < self->table_count; i++)
         done =
             read_table(&f, PyTuple_GetItem(tables, (Py_ssize_t)i), &described[i]) || fail_at("table %zu", i);
-    for (size_t i = 0; done && i < self->feature_count; i++)
-        done = PyArg_Parse(PyTuple_GetItem(features, (Py_ssize_t)i), "i", &feature_tables[i]);
-    options.feature_tables = feature_tables;
-    options.feature_count = self->feature_count;
     done = done && succeeded(rush_embeddings_create(described, self->table_count, &options, &self->handle));
-    PyMem_Free(feature_tables);
+    PyMem_Free((void *)options.feature_tables);
     PyMem_Free(described);
     frame_clear(&f);
     return done;
@@ -163,7 +180,7 @@ static bool read_batch_sizes(batch_call *call, PyObject *sizes) {
         return fail("there are %zu batch sizes, but each of %zu features needs as many as the others", count,
                     call->self->feature_count);
     call->bags.ranks = count / call->self->feature_count;
-    call->bags.batch_sizes = call->batch_sizes = allocate(count, sizeof *call->batch_sizes);
+    call->bags.batch_sizes = call->batch_sizes = allocate_items(count, sizeof *call->batch_sizes);
     for (size_t i = 0; call->batch_sizes && i < count; i++) {
         call->batch_sizes[i] = PyLong_AsLongLong(PyTuple_GetItem(sizes, (Py_ssize_t)i));
         if (PyErr_Occurred()) return fail_at("batch size %zu", i);
@@ -173,23 +190,16 @@ static bool read_batch_sizes(batch_call *call, PyObject *sizes) {
 
 static bool read_bags(batch_call *call, PyObject *fields, bool writes) {
     PyObject *objects[3], *sizes;
-    rush_tensor *indices = NULL, *offsets = NULL, *weights = NULL;
     frame *f = &call->frame;
     if (!PyArg_ParseTuple(fields, "OOOO", &objects[0], &objects[1], &objects[2], &sizes) ||
-        !add_named_tensor(f, "indices", objects[0], &indices) ||
-        !add_named_tensor(f, "offsets", objects[1], &offsets) ||
-        !add_optional_tensor(f, "per_sample_weights", objects[2], &weights))
+        !add_bags(f, objects, &call->bags))
         return false;
-    call->bags = (rush_bags){sizeof(rush_bags), indices, offsets, weights, NULL, 0};
     return (sizes == Py_None || read_batch_sizes(call, sizes)) &&
            frame_add_guard(f, (PyObject *)call->self, (claim){call->self->guard, writes});
 }
 
-/* Gives the result as a DLPack capsule, which is the quickest way into PyTorch, or None if there is none. */
 static PyObject *finish(batch_call *call, bool done) {
-    PyObject *result = !done          ? NULL
-                       : call->result ? dlpack_export(call->result, true, false)
-                                      : Py_NewRef(Py_None);
+    PyObject *result = done ? capsule_or_none(call->result) : NULL;
     destroy_handle(call->result);
     PyMem_Free(call->batch_sizes);
     PyMem_Free(call->table_gradients);
@@ -203,6 +213,20 @@ static PyObject *lookup(PyObject *self, PyObject *bags) {
     frame_claim(&call.frame);
     PyThreadState *thread = PyEval_SaveThread();
     rush_status status = rush_embeddings_lookup(call.self->handle, &call.bags, &call.result);
+    PyEval_RestoreThread(thread);
+    return finish(&call, succeeded(status));
+}
+
+static PyObject *lookup_into(PyObject *self, PyObject *args) {
+    PyObject *bags, *given;
+    rush_tensor *output = NULL;
+    if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &bags, &given)) return NULL;
+    batch_call call = {(embeddings_object *)self};
+    if (!read_bags(&call, bags, false) || !add_named_tensor(&call.frame, "the output", given, &output))
+        return finish(&call, false);
+    frame_claim(&call.frame);
+    PyThreadState *thread = PyEval_SaveThread();
+    rush_status status = rush_embeddings_lookup_into(call.self->handle, &call.bags, output);
     PyEval_RestoreThread(thread);
     return finish(&call, succeeded(status));
 }
@@ -267,7 +291,7 @@ static bool read_table_gradients(batch_call *call, PyObject *tensors) {
     size_t count = call->self->table_count;
     if ((size_t)PyTuple_Size(tensors) != count)
         return fail("expected a gradient for each of %zu tables", count);
-    call->table_gradients = allocate(count, sizeof(rush_tensor *));
+    call->table_gradients = allocate_items(count, sizeof(rush_tensor *));
     bool done = call->table_gradients != NULL;
     for (size_t i = 0; done && i < count; i++)
         done = add_named_tensor(&call->frame, "a table's gradient", PyTuple_GetItem(tensors, (Py_ssize_t)i),
@@ -300,6 +324,7 @@ static PyObject *warnings(PyObject *object, PyObject *Py_UNUSED(unused)) {
 
 static PyMethodDef methods[] = {
     {"lookup", lookup, METH_VARARGS, NULL},
+    {"lookup_into", lookup_into, METH_VARARGS, NULL},
     {"update", AS_METHOD(update), METH_VARARGS | METH_KEYWORDS, NULL},
     {"add_gradients", add_gradients, METH_VARARGS, NULL},
     {"warnings", warnings, METH_NOARGS, NULL},

@@ -75,7 +75,8 @@ PyMODINIT_FUNC PyInit__native(void) {
     classes.error = PyExc_RuntimeError;
     if (guards_initialize() && dlpack_initialize() && add_tensor(module) && add_operators(module) &&
         add_custom_operators(module) && add_model(module) && add_cuda(module) && add_te(module) &&
-        add_embeddings(module) && PyModule_AddStringConstant(module, "version", rush_version()) == 0)
+        add_embeddings(module) && add_sharding(module) &&
+        PyModule_AddStringConstant(module, "version", rush_version()) == 0)
         return module;
     Py_DECREF(module);
     return NULL;

@@ -58,6 +58,7 @@ bool add_custom_operators(PyObject *module);
 bool add_model(PyObject *module);
 bool add_cuda(PyObject *module);
 bool add_embeddings(PyObject *module);
+bool add_sharding(PyObject *module);
 bool add_te(PyObject *module);
 
 /* Method tables hold every function as a PyCFunction, whatever its flags say that it takes. */

@@ -132,6 +132,7 @@ class Embeddings:
     def lookup(
         self, indices: object, offsets: object, weights: object, batch_sizes: tuple[int, ...] | None, /
     ) -> Any: ...
+    def lookup_into(self, bags: tuple[object, ...], output: object, /) -> None: ...
     # `optimizer` is every field of rush_optimizer.
     def update(
         self, bags: tuple[object, ...], gradient: object, wants_weights_gradient: bool, /, **optimizer: float
@@ -146,15 +147,39 @@ class Embeddings:
     ) -> Any: ...
     def warnings(self) -> int: ...
 
-# A table is its rows, format, width, remap, whether it is paged, and its two moments.
+# A table is its rows, format, width, remap, whether it is paged, and its two moments; then, for a shard,
+# its first row and column.
 def create_embeddings(
-    tables: tuple[tuple[object, int, int, object, bool, object, object], ...],
+    tables: tuple[tuple[object, ...], ...],
     feature_tables: tuple[int, ...],
     pooling: int,
     bounds: int,
     output_format: int,
     /,
 ) -> Embeddings: ...
+
+# <rushlight/sharding.h>. A tensor comes back as a DLPack capsule.
+@final
+class Split:
+    # The counts, the warnings, the lengths, the indices, and the weights or None.
+    def parts(self) -> tuple[list[int], int, Any, Any, Any]: ...
+    def combine(self, rows: object, /) -> Any: ...
+    def spread(self, gradient: object, scale: float, max_gradient: float, rows: object, /) -> None: ...
+    def weights_gradient(self, routed: object, /) -> Any: ...
+
+@final
+class Router:
+    def split(self, indices: object, offsets: object, weights: object, /) -> Split: ...
+
+# A shard is the fields of rush_shard. `gpu` is -1 for the CPU.
+def create_router(
+    shards: tuple[tuple[int, ...], ...],
+    feature_tables: tuple[int, ...],
+    pooling: int,
+    bounds: int,
+    gpu: int,
+    /,
+) -> Router: ...
 
 # <rushlight/te.h>. A handle is an address in a context, and 0 is none.
 @type_check_only

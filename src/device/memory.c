@@ -42,7 +42,8 @@ rush_status host_allocate(int64_t bytes, void **memory) {
     if (huge && (*memory = take_kept_block(size))) return RUSH_OK;
     if (posix_memalign(memory, (size_t)alignment, size) != 0)
         return FAIL(RUSH_OUT_OF_MEMORY, "out of memory: could not allocate %" PRId64 " bytes", bytes);
-    if (huge) madvise(*memory, size, MADV_HUGEPAGE);
+    /* A last page that is partly empty stays small, or many tables would each waste most of one. */
+    if (huge) madvise(*memory, (size_t)((bytes + HUGE_PAGE / 16) / HUGE_PAGE * HUGE_PAGE), MADV_HUGEPAGE);
     return RUSH_OK;
 }
 

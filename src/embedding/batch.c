@@ -101,7 +101,7 @@ static void place_outputs(const bag_batch *batch, size_t ranks, const tensor *ou
             int64_t columns = run->pooling == RUSH_POOL_NONE ? 0
                               : output->rank == 2            ? width
                                                              : run->bags * width;
-            if (tensor_numel(output) > 0) data += columns * column_step * dtype_size(output->dtype);
+            if (data && tensor_numel(output) > 0) data += columns * column_step * dtype_size(output->dtype);
         }
     }
 }

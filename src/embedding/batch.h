@@ -12,8 +12,8 @@ typedef struct checked_bags {
 
 RUSH_MUST_USE rush_status check_bags(const rush_embeddings *e, const rush_bags *bags, checked_bags *checked);
 
-/* `output` has the output's shape, and starts at `data`. Any mutable access to the tables comes first. The
- * caller frees `batch->runs`. */
+/* `output` has the output's shape, and starts at `data`, which may be NULL. Any mutable access to the tables
+ * comes first. The caller frees `batch->runs`. */
 RUSH_MUST_USE rush_status make_batch(const rush_embeddings *e, const checked_bags *bags, const tensor *output,
                                      const void *data, bag_batch *batch);
 

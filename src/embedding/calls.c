@@ -32,6 +32,31 @@ rush_status rush_embeddings_lookup(const rush_embeddings *embeddings, const rush
     return hand_over(lookup_into(embeddings, &checked, made), made, output);
 }
 
+static bool is_read_by_lookup(const rush_embeddings *e, const rush_bags *bags, const tensor *t) {
+    bool is_read = may_overlap(t, bags->indices) || may_overlap(t, bags->offsets) ||
+                   (bags->weights && may_overlap(t, bags->weights));
+    for (const held_table *table = e->tables; table < e->tables + e->table_count; table++)
+        is_read |= may_overlap(t, &table->rows) || (table->remap.storage && may_overlap(t, &table->remap));
+    return is_read;
+}
+
+rush_status rush_embeddings_lookup_into(const rush_embeddings *embeddings, const rush_bags *bags,
+                                        rush_tensor *output) {
+    checked_bags checked;
+    TRY(check_bags(embeddings, bags, &checked));
+    TRY(require_strided(output, "the output"));
+    REQUIRE(output->dtype == checked.output.dtype && same_layout(output, &checked.output) &&
+                same_device(output->device, embeddings->device),
+            "the output must be contiguous %s on %s, but is %s on %s", tensor_text(&checked.output).text,
+            device_text(embeddings->device).text, tensor_text(output).text, device_text(output->device).text);
+    REQUIRE(!is_read_by_lookup(embeddings, &checked.given, output),
+            "the output must not share memory with the bags or the tables");
+    checked.output.storage = output->storage;
+    checked.output.offset = output->offset;
+    checked.output.device = output->device;
+    return lookup_into(embeddings, &checked, &checked.output);
+}
+
 int rush_optimizer_moments(rush_optimizer_kind kind, int which) {
     return (unsigned)kind <= RUSH_LARS_SGD && (which == 0 || which == 1) ? moment_rank((step_kind)kind, which)
                                                                          : 0;

@@ -16,6 +16,7 @@ typedef struct table_view {
     int64_t index_limit;  /* the remap's length, or else the number of rows */
     bool is_paged;
     float *moments[2];
+    int64_t first_row, first_column; /* of a shard, for stochastic rounding */
 } table_view;
 
 /* The row that an index reads, or -1 for none. A bad index sets `*is_bad`, and counts as 0. */

@@ -56,7 +56,7 @@ static rush_status hold(const rush_embeddings *e, const tensor *given, const cha
 
 static rush_status add_table(rush_embeddings *e, const rush_table *given, held_table *held) {
     rush_table t = RUSH_TABLE_INIT;
-    TRY(read_sized_struct(given, SIZE_UP_TO(rush_table, moments), &t, sizeof t, "RUSH_TABLE_INIT"));
+    TRY(read_sized_struct(given, SIZE_UP_TO(rush_table, first_column), &t, sizeof t, "RUSH_TABLE_INIT"));
     REQUIRE(t.rows, "it has no rows");
     if (held == e->tables) {
         TRY(device_check(t.rows->device));
@@ -65,6 +65,11 @@ static rush_status add_table(rush_embeddings *e, const rush_table *given, held_t
     TRY(describe_table(t.rows, t.format, t.width, &held->view));
     held->view.number = (int32_t)(held - e->tables);
     held->view.is_paged = t.paged;
+    REQUIRE(t.first_row >= 0 && t.first_row <= MAX_TENSOR_BYTES && t.first_column >= 0 &&
+                t.first_column <= RUSH_MAX_ROW_WIDTH,
+            "a shard cannot start at row %" PRId64 " and column %" PRId64, t.first_row, t.first_column);
+    held->view.first_row = t.first_row;
+    held->view.first_column = t.first_column;
     if (t.remap) {
         REQUIRE(t.remap->dtype == RUSH_INT32 && t.remap->rank == 1 && is_contiguous(t.remap),
                 "the remap must be a contiguous vector of int32, but is %s", tensor_text(t.remap).text);
@@ -92,25 +97,32 @@ static rush_status add_features(rush_embeddings *e, const int32_t *given) {
     return RUSH_OK;
 }
 
-static rush_status fill(rush_embeddings *e, const rush_table *tables,
-                        const rush_embeddings_options *options) {
-    e->tables = calloc(e->table_count, sizeof *e->tables);
-    e->feature_tables = calloc(e->feature_count, sizeof *e->feature_tables);
-    e->memory = calloc(1, sizeof *e->memory);
-    if (!e->tables || !e->feature_tables || !e->memory) return out_of_memory();
+static rush_status hold_tables(rush_embeddings *e, const rush_table *tables) {
     for (size_t i = 0; i < e->table_count; i++) {
         /* The caller's struct may be of another release. */
         const rush_table *given = (const rush_table *)((const char *)tables + i * tables->struct_size);
         rush_status status = add_table(e, given, &e->tables[i]);
         if (status != RUSH_OK) return FAIL(status, "table %zu: %s", i, rush_last_error());
     }
-    if (e->device.type == RUSH_DEVICE_CUDA && e->bounds == RUSH_BOUNDS_WARNING)
-        TRY(start_gpu_warnings(e->device, e->memory));
-    return add_features(e, options->feature_tables);
+    bool counts_on_gpu = e->device.type == RUSH_DEVICE_CUDA && e->bounds == RUSH_BOUNDS_WARNING;
+    return counts_on_gpu ? start_gpu_warnings(e->device, e->memory) : RUSH_OK;
 }
 
-rush_status rush_embeddings_create(const rush_table *tables, size_t table_count,
-                                   const rush_embeddings_options *options, rush_embeddings **embeddings) {
+static rush_status take_sizes(rush_embeddings *e, const table_view *views) {
+    for (size_t i = 0; i < e->table_count; i++) {
+        int64_t rows = views[i].rows;
+        int64_t width = views[i].width;
+        TRY(check_format(RUSH_ROWS_FP32, width));
+        e->tables[i].view =
+            (table_view){.rows = rows, .width = width, .number = (int32_t)i, .index_limit = rows};
+    }
+    return device_check(e->device);
+}
+
+/* From `tables`, or if that is NULL from `views` and the device. */
+static rush_status create(const rush_table *tables, const table_view *views, size_t table_count,
+                          const rush_embeddings_options *options, rush_device device,
+                          rush_embeddings **embeddings) {
     rush_embeddings_options o = RUSH_EMBEDDINGS_OPTIONS_INIT;
     if (options)
         TRY(read_sized_struct(options, SIZE_UP_TO(rush_embeddings_options, threads), &o, sizeof o,
@@ -126,18 +138,35 @@ rush_status rush_embeddings_create(const rush_table *tables, size_t table_count,
     REQUIRE((unsigned)o.output_format <= RUSH_ROWS_BF16, "the output's format must be FP32, FP16 or BF16");
     rush_embeddings *e = malloc(sizeof *e);
     if (!e) return out_of_memory();
-    *e = (rush_embeddings){.pooling = o.pooling,
+    *e = (rush_embeddings){.device = device,
+                           .pooling = o.pooling,
                            .bounds = o.bounds,
                            .output_dtype = dtype_of_coding((row_coding)o.output_format),
                            .threads = o.threads,
                            .table_count = table_count,
-                           .feature_count = feature_count};
-    rush_status status = fill(e, tables, &o);
+                           .feature_count = feature_count,
+                           .tables = calloc(table_count, sizeof *e->tables),
+                           .feature_tables = calloc(feature_count, sizeof *e->feature_tables),
+                           .memory = calloc(1, sizeof *e->memory)};
+    rush_status status = !e->tables || !e->feature_tables || !e->memory ? out_of_memory()
+                         : views                                        ? take_sizes(e, views)
+                                                                        : hold_tables(e, tables);
+    if (status == RUSH_OK) status = add_features(e, o.feature_tables);
     if (status == RUSH_OK)
         *embeddings = e;
     else
         rush_embeddings_destroy(e);
     return status;
+}
+
+rush_status rush_embeddings_create(const rush_table *tables, size_t table_count,
+                                   const rush_embeddings_options *options, rush_embeddings **embeddings) {
+    return create(tables, NULL, table_count, options, (rush_device){RUSH_DEVICE_CPU}, embeddings);
+}
+
+rush_status describe_embeddings(const table_view *views, size_t count, const rush_embeddings_options *options,
+                                rush_device device, rush_embeddings **embeddings) {
+    return create(NULL, views, count, options, device, embeddings);
 }
 
 void rush_embeddings_destroy(rush_embeddings *embeddings) {

@@ -23,6 +23,11 @@ struct rush_embeddings {
     batch_memory *memory;
 };
 
+/* A handle on tables that have only the views' rows and widths, to check batches against. */
+RUSH_MUST_USE rush_status describe_embeddings(const table_view *views, size_t count,
+                                              const rush_embeddings_options *options, rush_device device,
+                                              rush_embeddings **embeddings);
+
 RUSH_MUST_USE rush_status check_format(rush_row_format format, int64_t width);
 
 /* From the matrix of floats that `values` describes, which starts at `from`, to dense rows. */

@@ -97,6 +97,12 @@ static inline rush_value call_op(const char *name, const rush_value *arguments, 
 #define REFUSED(words, name, ...) \
     assert_refused(try_op("aten." name, COUNTED(rush_value, __VA_ARGS__), &(rush_value){0}), words)
 
+/* The tensor on a device: a copy, unless it is there already. */
+static inline rush_value moved_to(rush_value t, rush_device device) {
+    return CALL("to.device", t, (rush_value){RUSH_KIND_DEVICE, .device = device},
+                rush_value_dtype(t.tensor->dtype));
+}
+
 /* Uninitialised, in a block of exactly its size, so that ASan sees any access past either end. */
 static inline rush_value new_tensor(rush_dtype dtype, const int64_t *sizes, size_t rank) {
     size_t bytes = rush_dtype_size(dtype);

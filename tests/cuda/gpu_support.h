@@ -33,10 +33,4 @@ static inline int finish_gpu_test(void **state) {
 }
 #define GPU_CASE(name) cmocka_unit_test_teardown(name, finish_gpu_test)
 
-/* The tensor on a device: a copy, unless it is there already. */
-static inline rush_value moved_to(rush_value t, rush_device device) {
-    return CALL("to.device", t, (rush_value){RUSH_KIND_DEVICE, .device = device},
-                rush_value_dtype(t.tensor->dtype));
-}
-
 #endif

@@ -1,8 +1,11 @@
+import contextlib
+import functools
 import itertools
 
 import pytest
 import torch
 from gpus import choose_gpu
+from ranks import Ranks
 
 import rushlight as rl
 
@@ -66,6 +69,13 @@ def _watch_gpu(request):
         assert emulated.totals().misuses == misuses, "the driver was misused; see the captured stderr"
     elif needs_real or request.node.get_closest_marker("gpu"):
         rl.cuda.synchronize()
+
+
+@pytest.fixture(scope="module")
+def ranks_of():
+    """Gives a group of that many processes, which lasts for the file's tests."""
+    with contextlib.ExitStack() as groups:
+        yield functools.cache(lambda count: groups.enter_context(Ranks(count)))
 
 
 @pytest.fixture

@@ -39,6 +39,11 @@ CodesAndScales = tuple[torch.Tensor, torch.Tensor | None]
 SparseTypes = SparseType | Sequence[SparseType]
 
 
+def types_for(precision: SparseTypes, table_count: int) -> Sequence[SparseType]:
+    is_list = isinstance(precision, Sequence) and not isinstance(precision, str)
+    return cast("Sequence[SparseType]", precision if is_list else [precision] * table_count)
+
+
 class IntNBitTableBatchedEmbeddingBagsCodegen(EmbeddingModule):
     """FBGEMM's inference module. A table's spec is (name, rows, width, SparseType, EmbeddingLocation)."""
 
@@ -106,10 +111,7 @@ class IntNBitTableBatchedEmbeddingBagsCodegen(EmbeddingModule):
         cls, weights: Sequence[torch.Tensor], weights_precision: SparseTypes = SparseType.INT8, **options: Any
     ) -> "IntNBitTableBatchedEmbeddingBagsCodegen":
         """Quantises float matrices, to one type or to one for each. `options` go to the constructor."""
-        is_list = isinstance(weights_precision, Sequence) and not isinstance(weights_precision, str)
-        types = cast(
-            "Sequence[SparseType]", weights_precision if is_list else [weights_precision] * len(weights)
-        )
+        types = types_for(weights_precision, len(weights))
         if not weights or len(types) != len(weights) or any(values.ndim != 2 for values in weights):
             shapes = [list(values.shape) for values in weights]
             raise Error(f"expected a matrix for each of {len(types)} types, found the shapes {shapes}")
@@ -117,8 +119,7 @@ class IntNBitTableBatchedEmbeddingBagsCodegen(EmbeddingModule):
         specs = [("", x.shape[0], x.shape[1], kind, location) for x, kind in zip(weights, types, strict=True)]
         module = cls(specs, **options)
         for table, values in enumerate(weights):
-            for first, rows in module._blocks(table):
-                module._quantize(table, values[first : first + len(rows)], rows, first)
+            module._quantize_table(table, values)
         return module
 
     @classmethod
@@ -254,6 +255,10 @@ class IntNBitTableBatchedEmbeddingBagsCodegen(EmbeddingModule):
         rows = cast("torch.Tensor", self.weights[table])[:, : self._row_bytes(table)]
         step = max(1, _VALUES_AT_ONCE // self.dims[table])
         return [(first, rows[first : first + step]) for first in range(0, len(rows), step)]
+
+    def _quantize_table(self, table: int, values: torch.Tensor) -> None:
+        for first, rows in self._blocks(table):
+            self._quantize(table, values[first : first + len(rows)], rows, first)
 
     def _quantize(self, table: int, values: torch.Tensor, rows: torch.Tensor, first: int) -> None:
         try:

@@ -40,6 +40,37 @@ class BoundsWarning(RuntimeWarning):
     __module__ = "rushlight.torch"
 
 
+def warn_of_bounds(module: nn.Module, count: int) -> None:
+    message = (
+        f"{type(module).__name__} met {count} bad indices or offsets. bounds_check_warning "
+        "counts these and later ones, and BoundsCheckMode.FATAL names the first."
+    )
+    warnings.warn(message, BoundsWarning, stacklevel=3)
+
+
+def check_layout_version(version: int) -> None:
+    if version != LAYOUT_VERSION:
+        raise Error(f"the checkpoint's layout_version is {version}; this release reads {LAYOUT_VERSION}")
+
+
+def check_table_fact(name: str, entry: torch.Tensor, ours: list[int]) -> None:
+    if entry.tolist() != ours:
+        raise Error(f"the checkpoint's {name} are {entry.tolist()}, but the module's {ours}")
+
+
+def engine_inputs(
+    indices: torch.Tensor, offsets: torch.Tensor, weights: torch.Tensor | None
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]:
+    """Contiguous, with any float weights as float32. The engine checks the rest."""
+    if not (isinstance(indices, torch.Tensor) and isinstance(offsets, torch.Tensor)):
+        found = f"{type(indices).__name__} and {type(offsets).__name__}"
+        raise Error(f"indices and offsets must be PyTorch's tensors, but are {found}")
+    if isinstance(weights, torch.Tensor):
+        is_other_float = weights.dtype != torch.float32 and weights.is_floating_point()
+        weights = (weights.float() if is_other_float else weights).contiguous()
+    return indices.contiguous(), offsets.contiguous(), weights
+
+
 def float_format(rows: torch.Tensor) -> int:
     if rows.dtype not in FLOAT_FORMATS:
         raise Error(f"a table that is trained must be float32, float16 or bfloat16, but is {rows.dtype}")
@@ -95,6 +126,7 @@ class EmbeddingModule(nn.Module):
         bounds = self.bounds_check_mode.name.removeprefix("V2_").replace("NONE", "IGNORE")
         self._bounds = BoundsCheckMode[bounds].value
         self._paged = [False] * len(shapes)
+        self._corners = [(0, 0)] * len(shapes)  # a shard's first row and column
         self._binding = Binding()
         # The engine checks the features now, on tables with no rows, and not after a long allocation.
         empty = [Table(torch.empty(0, width, dtype=torch.float32, device="cpu"), 0) for width in self.dims]
@@ -145,8 +177,10 @@ class EmbeddingModule(nn.Module):
     def _create_handle(self, tables: Sequence[Table], moments: Sequence[Moments]) -> _native.Embeddings:
         # A detached tensor holds on to its storage, whatever is later assigned to the original's `data`.
         described = tuple(
-            (table.rows.detach(), table.row_format, width, table.remap, paged, *state)
-            for table, width, paged, state in zip(tables, self.dims, self._paged, moments, strict=True)
+            (table.rows.detach(), table.row_format, width, table.remap, paged, *state, *corner)
+            for table, width, paged, state, corner in zip(
+                tables, self.dims, self._paged, moments, self._corners, strict=True
+            )
         )
         output_format = RowFormat[SparseType.from_int(self.output_dtype).name].value
         features = tuple(self.feature_table_map)
@@ -178,11 +212,7 @@ class EmbeddingModule(nn.Module):
         output = from_dlpack(handle.lookup(*bags))
         if self._binding.watches_bounds and handle.warnings():
             self._binding.watches_bounds = False
-            message = (
-                f"{type(self).__name__} met {handle.warnings()} bad indices or offsets. bounds_check_warning "
-                "counts these and later ones, and BoundsCheckMode.FATAL names the first."
-            )
-            warnings.warn(message, BoundsWarning, stacklevel=2)
+            warn_of_bounds(self, handle.warnings())
         return output
 
     def _flat_batch_sizes(self, sizes: Sequence[Sequence[int]]) -> tuple[int, ...]:
@@ -201,14 +231,8 @@ class EmbeddingModule(nn.Module):
         feature_requires_grad: torch.Tensor | None = None,
         batch_sizes: Sequence[Sequence[int]] | None = None,
     ) -> torch.Tensor:
-        if not (isinstance(indices, torch.Tensor) and isinstance(offsets, torch.Tensor)):
-            found = f"{type(indices).__name__} and {type(offsets).__name__}"
-            raise Error(f"indices and offsets must be PyTorch's tensors, but are {found}")
-        if isinstance(weights, torch.Tensor):
-            is_other_float = weights.dtype != torch.float32 and weights.is_floating_point()
-            weights = (weights.float() if is_other_float else weights).contiguous()
         sizes = None if batch_sizes is None else self._flat_batch_sizes(batch_sizes)
-        bags = indices.contiguous(), offsets.contiguous(), weights, sizes
+        bags = *engine_inputs(indices, offsets, weights), sizes
         if not is_compiling():
             if _is_tracing():
                 raise Error("torch.jit.trace would record this lookup as a constant; use torch.export")
@@ -249,12 +273,10 @@ class EmbeddingModule(nn.Module):
 
     def _check_entries(self, entries: dict[str, torch.Tensor]) -> None:
         """Refuses a checkpoint before any of it is loaded. The keys have no prefix, and may be missing."""
-        version = int(entries.get("layout_version", LAYOUT_VERSION))
-        if version != LAYOUT_VERSION:
-            raise Error(f"the checkpoint's layout_version is {version}; this release reads {LAYOUT_VERSION}")
+        check_layout_version(int(entries.get("layout_version", LAYOUT_VERSION)))
         for name, facts in self._table_facts().items():
-            if name in entries and entries[name].tolist() != facts:
-                raise Error(f"the checkpoint's {name} are {entries[name].tolist()}, but the module's {facts}")
+            if name in entries:
+                check_table_fact(name, entries[name], facts)
         for name, ours in self.state_dict().items():
             if name in entries and entries[name].shape != ours.shape and not self._may_resize(name):
                 shapes = f"{list(entries[name].shape)}, but the module needs {list(ours.shape)}"

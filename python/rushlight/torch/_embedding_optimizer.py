@@ -36,6 +36,14 @@ def checked_step(step: int) -> int:
     return step
 
 
+def check_optimizer_kind(found: int, ours: int) -> None:
+    if found != ours:
+        names = dict(enumerate(known.name for known in _OPTIMIZERS))
+        raise Error(
+            f"the checkpoint's optimizer is {names.get(found, found)}, but the module's is {names[ours]}"
+        )
+
+
 class FusedOptimizer:
     """It is no nn.Module, so that torch.export does not find its tensors."""
 
@@ -74,6 +82,19 @@ class FusedOptimizer:
             self.step += 1
         return capsule
 
+    def check_settings(self) -> None:
+        """Has the engine take a step on a table with no rows."""
+        rows, offsets = (
+            torch.empty(0, 1, dtype=torch.float32, device="cpu"),
+            torch.zeros(1, dtype=torch.int64, device="cpu"),
+        )
+        moments = [
+            rows.new_empty(rows.shape[:rank]) if rank else None
+            for rank in _native.optimizer_moments(self.kind)
+        ]
+        handle = _native.create_embeddings(((rows, 0, 1, None, False, *moments),), (0,), 0, 0, 0)
+        handle.update((offsets[:0], offsets, None, None), rows, False, step=1, seed=0, **self.settings)
+
     def convert(self, function: Callable[[torch.Tensor], torch.Tensor]) -> None:
         """Follows Module.to() and its kin to another device. The moments stay float32."""
 
@@ -94,10 +115,7 @@ class FusedOptimizer:
 
     def check_entries(self, entries: dict[str, torch.Tensor]) -> None:
         checked_step(int(entries.get("optimizer_step", 0)))
-        kind = int(entries.get("optimizer_kind", self.kind))
-        if kind != self.kind:
-            name = next((known.name for i, known in enumerate(_OPTIMIZERS) if i == kind), kind)
-            raise Error(f"the checkpoint's optimizer is {name}, but the module's is {self.type.name}")
+        check_optimizer_kind(int(entries.get("optimizer_kind", self.kind)), self.kind)
 
     def load_entries(self, entries: dict[str, torch.Tensor], assign: bool) -> None:
         self.step = int(entries.get("optimizer_step", self.step))

@@ -56,18 +56,6 @@ static rush_status describe_runs(staged_batch *staged, batch_pass pass, gpu_run 
     return RUSH_OK;
 }
 
-/* As kernels' parameters, since a copy from the host's memory would wait for the stream. */
-static rush_status send_words(int device, cuda_function *unpack, const void *from, int64_t count, void *to) {
-    for (int64_t sent = 0; sent < count; sent += PARCEL_WORDS) {
-        parcel next = {0};
-        int words = (int)min64(count - sent, PARCEL_WORDS);
-        uint64_t *place = (uint64_t *)to + sent;
-        memcpy(next.words, (const uint64_t *)from + sent, (size_t)words * sizeof(uint64_t));
-        TRY(LAUNCH(device, unpack, words, &next, &words, &place));
-    }
-    return RUSH_OK;
-}
-
 static rush_status load_kernels(int device, const te_cuda_module **loaded) {
     static te_cuda_modules modules;
     return te_cuda_load_once(&modules, device,
@@ -75,6 +63,19 @@ static rush_status load_kernels(int device, const te_cuda_module **loaded) {
                                               te_prepare_prelude, NULL},
                              (const char *[]){"unpack_parcel", "find_maxima", "repair_offsets", NULL},
                              loaded);
+}
+
+rush_status send_words(int device, const void *from, int64_t count, void *to) {
+    const te_cuda_module *loaded = NULL;
+    TRY(load_kernels(device, &loaded));
+    for (int64_t sent = 0; sent < count; sent += PARCEL_WORDS) {
+        parcel next = {0};
+        int words = (int)min64(count - sent, PARCEL_WORDS);
+        uint64_t *place = (uint64_t *)to + sent;
+        memcpy(next.words, (const uint64_t *)from + sent, (size_t)words * sizeof(uint64_t));
+        TRY(LAUNCH(device, loaded->kernels[UNPACK_PARCEL], words, &next, &words, &place));
+    }
+    return RUSH_OK;
 }
 
 rush_status repair_offsets_on_gpu(int device, const given_offsets *given, offsets_job job) {
@@ -91,14 +92,12 @@ rush_status repair_offsets_on_gpu(int device, const given_offsets *given, offset
 }
 
 static rush_status send_batch(staged_batch *staged, const description *described, int64_t words) {
-    const te_cuda_module *loaded = NULL;
-    TRY(load_kernels(staged->device, &loaded));
     int64_t all_words = words + staged->on_gpu.offset_count + BLOCK_THREADS;
     TRY(cuda_allocate(staged->device, all_words * (int64_t)sizeof(uint64_t), &staged->memory));
     description *sent = staged->memory;
     staged->on_gpu.runs = sent->runs;
     if (staged->given->runs->bounds == RUSH_BOUNDS_FATAL) staged->on_gpu.bad = &sent->bad;
-    TRY(send_words(staged->device, loaded->kernels[UNPACK_PARCEL], described, words, staged->memory));
+    TRY(send_words(staged->device, described, words, staged->memory));
     int64_t *repaired = (int64_t *)staged->memory + words;
     staged->on_gpu.offsets = repaired;
     return repair_offsets_on_gpu(

@@ -25,6 +25,10 @@ static inline bool is_plain(const table_view *table) {
            ((uintptr_t)table->data | (uintptr_t)table->row_step) % (VEC_COLUMNS * sizeof(float)) == 0;
 }
 
+/* Sends 8-byte words as kernels' parameters, since a copy from the host's memory would wait for the stream.
+ */
+RUSH_MUST_USE rush_status send_words(int device, const void *from, int64_t count, void *to);
+
 /* Queues what check_offsets does. `job` has its outputs and rules, and `given` gives the rest. */
 RUSH_MUST_USE rush_status repair_offsets_on_gpu(int device, const given_offsets *given, offsets_job job);
 

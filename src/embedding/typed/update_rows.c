@@ -77,11 +77,13 @@ ALWAYS_INLINE void narrow_row(row_coding coding, const row_updates *u, int64_t r
     int64_t width = u->table->width;
     char *to = u->table->data + row * u->table->row_step;
     bool at_random = u->rule->rounds_at_random;
-    uint64_t key = rounding_key(u->rule->step_key, u->table->number, row);
+    uint64_t key = rounding_key(u->rule->step_key, u->table->number, u->table->first_row + row);
+    int64_t first_column = u->table->first_column;
     EACH_COLUMN(i, width) {
         vec x = v_load(from + i);
         __builtin_prefetch(next + 2 * i, 1);
-        store_halves(coding, to + 2 * i, at_random ? rounded_at_random(coding, x, uniforms(key, i)) : x,
+        store_halves(coding, to + 2 * i,
+                     at_random ? rounded_at_random(coding, x, uniforms(key, first_column + i)) : x,
                      width - i);
     }
 }

@@ -105,5 +105,6 @@ embed_cuda(pooling ${kernels}/pooling)
 embed_cuda(lookup ${kernels}/lookup)
 embed_cuda(listed_lookup ${kernels}/listed_lookup)
 embed_cuda(backward ${kernels}/row_loops embedding/optimizers ${kernels}/backward)
+embed_cuda(routing embedding/sharding/routing ${kernels}/routing)
 
 file(WRITE ${OUTPUT} "${source}")

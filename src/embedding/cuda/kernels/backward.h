@@ -91,10 +91,11 @@ ALWAYS_INLINE void widen_row(row_coding coding, const uint16_t *from, int64_t wi
 ALWAYS_INLINE void narrow_row(const step_rule &rule, const table_view &table, int64_t row,
                               const float *from) {
     uint16_t *to = (uint16_t *)(table.data + row * table.row_step);
-    uint64_t key = rounding_key(rule.step_key, table.number, row);
+    uint64_t key = rounding_key(rule.step_key, table.number, table.first_row + row);
     EACH_COLUMN(i, table.width) {
         vec x = get(from, i, table.width);
-        if (rule.rounds_at_random) x = rounded_at_random(table.layout.coding, x, uniforms(key, i));
+        if (rule.rounds_at_random)
+            x = rounded_at_random(table.layout.coding, x, uniforms(key, table.first_column + i));
         store_halves(table.layout.coding, to + i, x, table.width - i);
     }
 }
