@@ -32,6 +32,11 @@ RUSH_API RUSH_MUST_USE rush_status rush_router_create(const rush_shard *shards, 
                                                       rush_device device, rush_router **router);
 RUSH_API void rush_router_destroy(rush_router *router);
 
+RUSH_API size_t rush_router_route_count(const rush_router *router);
+
+/* The route's shard, which the router owns, and its feature. NULL past the last route. */
+RUSH_API const rush_shard *rush_router_route(const rush_router *router, size_t route, int32_t *feature);
+
 /* One rank's batch, dealt among the routes. It keeps none of the batch's tensors, and its router must outlive
  * it. */
 typedef struct rush_split rush_split;
@@ -44,7 +49,6 @@ RUSH_API void rush_split_destroy(rush_split *split);
 
 /* These are borrowed from the split. */
 typedef struct rush_split_parts {
-    size_t route_count;
     const int64_t *counts; /* on the CPU: how many indices take each route */
     int64_t warnings;      /* how many indices and offsets were repaired under RUSH_BOUNDS_WARNING */
     rush_tensor *lengths;  /* int32 [routes x batch]: how many of each bag's indices take the route */
@@ -55,23 +59,24 @@ typedef struct rush_split_parts {
 
 RUSH_API const rush_split_parts *rush_split_get_parts(const rush_split *split);
 
-/* `rows` is a float32 vector with each route's [batch, the shard's columns]: the sum of each bag's rows
- * there, under mean pooling too. With no pooling it has a row for each of the route's indices instead.
- * `output` is what rush_embeddings_lookup would give for the whole tables. Sums are taken in the order of the
- * ranks. */
-RUSH_API RUSH_MUST_USE rush_status rush_split_combine(const rush_split *split, const rush_tensor *rows,
-                                                      rush_tensor **output);
+/* The next three fill their last argument. Every tensor is float32 with adjacent elements along its last
+ * dimension, and only the output's gradient may have its rows apart. */
 
-/* The way back: from the output's gradient, which is float32 with adjacent columns, to that of `rows`, which
- * it fills. It is multiplied by `scale`, then clamped to plus or minus `max_gradient` unless that is 0, and
- * then divided for a mean. */
+/* `rows` is a vector with each route's [batch, the shard's columns]: the sum of each bag's rows there, under
+ * mean pooling too. With no pooling it has a row for each of the route's indices instead. `output` gets what
+ * rush_embeddings_lookup would give for the whole tables. Sums are taken in the order of the ranks. */
+RUSH_API RUSH_MUST_USE rush_status rush_split_combine(const rush_split *split, const rush_tensor *rows,
+                                                      rush_tensor *output);
+
+/* The way back: from the output's gradient to that of `rows`. It is multiplied by `scale`, then clamped to
+ * plus or minus `max_gradient` unless that is 0, and then divided for a mean. */
 RUSH_API RUSH_MUST_USE rush_status rush_split_spread(const rush_split *split, const rush_tensor *gradient,
                                                      double scale, double max_gradient, rush_tensor *rows);
 
 /* From the gradients of the parts' weights, as their owners give them, to that of the batch's weights. */
 RUSH_API RUSH_MUST_USE rush_status rush_split_weights_gradient(const rush_split *split,
                                                                const rush_tensor *routed,
-                                                               rush_tensor **gradient);
+                                                               rush_tensor *gradient);
 
 RUSH_END_DECLARATIONS
 

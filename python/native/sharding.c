@@ -64,6 +64,17 @@ static PyObject *create_router(PyObject *Py_UNUSED(module), PyObject *args) {
     return (PyObject *)self;
 }
 
+static PyObject *routes(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    const rush_router *router = ((router_object *)self)->handle;
+    PyObject *list = PyList_New((Py_ssize_t)rush_router_route_count(router));
+    for (size_t i = 0; list && i < rush_router_route_count(router); i++) {
+        const rush_shard *s = rush_router_route(router, i, &(int32_t){0});
+        PyObject *route = Py_BuildValue("iiL", s->rank, s->table, (long long)s->columns);
+        if (!route || PyList_SetItem(list, (Py_ssize_t)i, route) != 0) Py_CLEAR(list);
+    }
+    return list;
+}
+
 static PyObject *split(PyObject *router, PyObject *args) {
     PyObject *objects[3];
     if (!PyArg_ParseTuple(args, "OOO", &objects[0], &objects[1], &objects[2])) return NULL;
@@ -87,8 +98,9 @@ static PyObject *split(PyObject *router, PyObject *args) {
 
 static PyObject *parts(PyObject *self, PyObject *Py_UNUSED(unused)) {
     const rush_split_parts *p = rush_split_get_parts(((split_object *)self)->handle);
-    PyObject *counts = PyList_New((Py_ssize_t)p->route_count);
-    for (size_t i = 0; counts && i < p->route_count; i++) {
+    size_t route_count = rush_router_route_count(((router_object *)((split_object *)self)->router)->handle);
+    PyObject *counts = PyList_New((Py_ssize_t)route_count);
+    for (size_t i = 0; counts && i < route_count; i++) {
         PyObject *count = PyLong_FromLongLong(p->counts[i]);
         if (!count || PyList_SetItem(counts, (Py_ssize_t)i, count) != 0) Py_CLEAR(counts);
     }
@@ -98,44 +110,23 @@ static PyObject *parts(PyObject *self, PyObject *Py_UNUSED(unused)) {
     return Py_BuildValue("NLNNN", counts, (long long)p->warnings, lengths, indices, weights);
 }
 
-typedef rush_status combiner(const rush_split *split, const rush_tensor *sent, rush_tensor **result);
+typedef enum rearrangement { COMBINE, SPREAD, WEIGHTS_GRADIENT } rearrangement;
 
-static PyObject *combine_by(combiner *function, PyObject *self, PyObject *sent) {
-    frame f = {0};
-    rush_tensor *from = NULL, *to = NULL;
-    PyObject *result = NULL;
-    if (add_named_tensor(&f, "what the owners sent", sent, &from)) {
-        frame_claim(&f);
-        PyThreadState *thread = PyEval_SaveThread();
-        rush_status status = function(((split_object *)self)->handle, from, &to);
-        PyEval_RestoreThread(thread);
-        if (succeeded(status)) result = capsule_or_none(to);
-    }
-    destroy_handle(to);
-    frame_clear(&f);
-    return result;
-}
-
-static PyObject *combine(PyObject *self, PyObject *rows) {
-    return combine_by(rush_split_combine, self, rows);
-}
-
-static PyObject *weights_gradient(PyObject *self, PyObject *routed) {
-    return combine_by(rush_split_weights_gradient, self, routed);
-}
-
-static PyObject *spread(PyObject *self, PyObject *args) {
-    PyObject *gradient, *rows;
-    double scale, limit;
-    if (!PyArg_ParseTuple(args, "OddO", &gradient, &scale, &limit, &rows)) return NULL;
+static PyObject *rearrange(PyObject *self, PyObject *args, rearrangement kind) {
+    const rush_split *handle = ((split_object *)self)->handle;
+    PyObject *given, *filled;
+    double scale = 1, limit = 0;
+    if (!PyArg_ParseTuple(args, "OO|dd", &given, &filled, &scale, &limit)) return NULL;
     frame f = {0};
     rush_tensor *from = NULL, *to = NULL;
     bool done =
-        add_named_tensor(&f, "the gradient", gradient, &from) && add_named_tensor(&f, "the rows", rows, &to);
+        add_named_tensor(&f, "the source", given, &from) && add_named_tensor(&f, "the target", filled, &to);
     if (done) {
         frame_claim(&f);
         PyThreadState *thread = PyEval_SaveThread();
-        rush_status status = rush_split_spread(((split_object *)self)->handle, from, scale, limit, to);
+        rush_status status = kind == COMBINE  ? rush_split_combine(handle, from, to)
+                             : kind == SPREAD ? rush_split_spread(handle, from, scale, limit, to)
+                                              : rush_split_weights_gradient(handle, from, to);
         PyEval_RestoreThread(thread);
         done = succeeded(status);
     }
@@ -143,13 +134,26 @@ static PyObject *spread(PyObject *self, PyObject *args) {
     return done ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyMethodDef router_methods[] = {{"split", split, METH_VARARGS, NULL}, {NULL}};
+static PyObject *combine(PyObject *self, PyObject *args) {
+    return rearrange(self, args, COMBINE);
+}
+
+static PyObject *spread(PyObject *self, PyObject *args) {
+    return rearrange(self, args, SPREAD);
+}
+
+static PyObject *weights_gradient(PyObject *self, PyObject *args) {
+    return rearrange(self, args, WEIGHTS_GRADIENT);
+}
+
+static PyMethodDef router_methods[] = {
+    {"routes", routes, METH_NOARGS, NULL}, {"split", split, METH_VARARGS, NULL}, {NULL}};
 
 static PyMethodDef split_methods[] = {
     {"parts", parts, METH_NOARGS, NULL},
-    {"combine", combine, METH_O, NULL},
+    {"combine", combine, METH_VARARGS, NULL},
     {"spread", spread, METH_VARARGS, NULL},
-    {"weights_gradient", weights_gradient, METH_O, NULL},
+    {"weights_gradient", weights_gradient, METH_VARARGS, NULL},
     {NULL},
 };
 

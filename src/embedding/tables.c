@@ -149,8 +149,8 @@ static rush_status create(const rush_table *tables, const table_view *views, siz
                            .feature_tables = calloc(feature_count, sizeof *e->feature_tables),
                            .memory = calloc(1, sizeof *e->memory)};
     rush_status status = !e->tables || !e->feature_tables || !e->memory ? out_of_memory()
-                         : views                                        ? take_sizes(e, views)
-                                                                        : hold_tables(e, tables);
+                         : tables                                       ? hold_tables(e, tables)
+                                                                        : take_sizes(e, views);
     if (status == RUSH_OK) status = add_features(e, o.feature_tables);
     if (status == RUSH_OK)
         *embeddings = e;
@@ -161,11 +161,13 @@ static rush_status create(const rush_table *tables, const table_view *views, siz
 
 rush_status rush_embeddings_create(const rush_table *tables, size_t table_count,
                                    const rush_embeddings_options *options, rush_embeddings **embeddings) {
+    REQUIRE(tables, "there must be a table");
     return create(tables, NULL, table_count, options, (rush_device){RUSH_DEVICE_CPU}, embeddings);
 }
 
 rush_status describe_embeddings(const table_view *views, size_t count, const rush_embeddings_options *options,
                                 rush_device device, rush_embeddings **embeddings) {
+    REQUIRE(views, "there must be a table");
     return create(NULL, views, count, options, device, embeddings);
 }
 

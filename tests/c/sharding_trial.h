@@ -128,19 +128,25 @@ static inline void check_route(const trial *t, findings *f, const rush_shard *s,
 
 static inline void check_routes(const trial *t, findings *f, const rush_split_parts *parts) {
     for (const listed_route *r = t->routes; r < t->routes + t->route_count; r++) {
+        int32_t feature = -1;
+        assert_memory_equal(rush_router_route(t->router, (size_t)(r - t->routes), &feature), &r->shard,
+                            sizeof r->shard);
+        assert_int_equal(feature, r->feature);
         int64_t before = f->sent;
         check_route(t, f, &r->shard, r->feature, r->column);
         assert_int_equal(parts->counts[r - t->routes], f->sent - before);
     }
-    assert_int_equal(f->route, parts->route_count);
+    assert_int_equal(f->route, rush_router_route_count(t->router));
     assert_int_equal(f->sent, parts->indices->sizes[0]);
     assert_int_equal(f->floats, f->wire.tensor->sizes[0]);
 }
 
-static inline void assert_all_near(rush_tensor *made, rush_value wanted) {
-    const double *got = data_of(on_host_as(keep(rush_value_tensor(made)).tensor, RUSH_FLOAT64));
-    assert_true(same_sizes(made, wanted.tensor));
-    for (int64_t i = 0; i < tensor_numel(made); i++)
+static inline void assert_combines(__typeof__(rush_split_combine) *combine, const trial *t,
+                                   const rush_split *split, rush_value sent, rush_value wanted) {
+    rush_value made = moved_to(randomize(on_host_as(wanted.tensor, RUSH_FLOAT32)), t->device);
+    assert_ok(combine(split, moved_to(sent, t->device).tensor, made.tensor));
+    const double *got = data_of(on_host_as(made.tensor, RUSH_FLOAT64));
+    for (int64_t i = 0; i < tensor_numel(made.tensor); i++)
         assert_near(got[i], ((double *)data_of(wanted))[i], rounding_in(RUSH_FLOAT32, RANKS));
 }
 
@@ -160,7 +166,6 @@ static inline void check_split(const trial *t, const rush_split *split) {
     findings f = {on_host_as(parts->lengths, RUSH_INT64), on_host_as(parts->indices, RUSH_INT64),
                   on_host_as(parts->weights, RUSH_FLOAT32),
                   .gradient = CALL("narrow.default", wider, INT(1), INT(2), INT(width))};
-    rush_tensor *made = NULL;
     rush_value gradient = CALL("narrow.default", moved_to(wider, t->device), INT(1), INT(2), INT(width));
     f.wire = RANDOM(RUSH_FLOAT32, floats_on_wire(t, parts));
     rush_value spread = moved_to(NEW(RUSH_FLOAT32, f.wire.tensor->sizes[0]), t->device);
@@ -170,10 +175,8 @@ static inline void check_split(const trial *t, const rush_split *split) {
     f.wanted_output = CALL("zeros_like.default", on_host_as(f.gradient.tensor, RUSH_FLOAT64));
     f.wanted_weights_gradient = CALL("zeros_like.default", on_host_as(t->weights.tensor, RUSH_FLOAT64));
     check_routes(t, &f, parts);
-    assert_ok(rush_split_combine(split, moved_to(f.wire, t->device).tensor, &made));
-    assert_all_near(made, f.wanted_output);
-    assert_ok(rush_split_weights_gradient(split, moved_to(f.routed, t->device).tensor, &made));
-    assert_all_near(made, f.wanted_weights_gradient);
+    assert_combines(rush_split_combine, t, split, f.wire, f.wanted_output);
+    assert_combines(rush_split_weights_gradient, t, split, f.routed, f.wanted_weights_gradient);
 }
 
 static inline void try_random_shards(rush_device device, int trials, int64_t large_batch) {

@@ -34,18 +34,18 @@ TEST(shards_must_tile_their_tables) {
 TEST(what_comes_back_must_suit_the_split) {
     rush_router *router = NULL;
     rush_split *split = NULL;
-    rush_tensor *made = NULL;
+    rush_tensor *made = NEW(RUSH_FLOAT32, 2, 2).tensor;
     rush_value rows = NEW(RUSH_FLOAT32, 4);
     assert_ok(rush_router_create(&SHARD(0, 0, 0, 4, 0, 2), 1, NULL, cpu, &router));
     rush_bags bags = {sizeof bags, VECTOR(RUSH_INT64, 1, 3).tensor, VECTOR(RUSH_INT64, 0, 1, 2).tensor};
     assert_ok(rush_router_split(router, &bags, &split));
-    assert_refused(rush_split_combine(split, NEW(RUSH_FLOAT32, 3).tensor, &made), "must be float32[4]");
+    assert_refused(rush_split_combine(split, NEW(RUSH_FLOAT32, 3).tensor, made), "must be float32[4]");
     assert_refused(rush_split_spread(split, NEW(RUSH_FLOAT32, 4).tensor, 1, 0, rows.tensor),
                    "must be float32[2, 2]");
     assert_refused(
         rush_split_spread(split, CALL("t.default", NEW(RUSH_FLOAT32, 2, 2)).tensor, 1, 0, rows.tensor),
         "adjacent");
-    assert_refused(rush_split_weights_gradient(split, NEW(RUSH_FLOAT32, 2).tensor, &made),
+    assert_refused(rush_split_weights_gradient(split, NEW(RUSH_FLOAT32, 2).tensor, made),
                    "no per_sample_weights");
     rush_value gradient = CALL("view.default", VECTOR(RUSH_FLOAT32, NAN, INFINITY, -3, 0.5), INTS(2, 2));
     assert_ok(rush_split_spread(split, gradient.tensor, 1, 2, rows.tensor));

@@ -4,6 +4,7 @@ import copy
 import resource
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -123,8 +124,10 @@ def _load_what_does_not_suit(folder, message, shapes=SHAPES, **options):
     module = sharded("row", shapes, seed=9, **options)
     with pytest.raises(rl.Error, match=message):
         load_checkpoint({"model": nn.ModuleDict({"bags": module})}, folder)
-    with pytest.raises(rl.Error, match=message):
-        load_checkpoint({"model": {"bags": module.state_dict()}}, folder)
+    wrapper = SimpleNamespace(state_dict=lambda: {"bags": module.state_dict()}, load_state_dict=None)
+    for model in wrapper, wrapper.state_dict():
+        with pytest.raises(rl.Error, match=message):
+            load_checkpoint({"model": model}, folder)
     assert_same_bits(module.full_weights(), random_tables(shapes, 9))
 
 
@@ -148,9 +151,19 @@ def _save_on_a_full_disk(folder):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+def _save_the_wrong_things(folder):
+    module = sharded("row")
+    copies = {name: entry.clone() for name, entry in module.get_extra_state().items()}
+    with pytest.raises(rl.Error, match=r"bags\.weights\.0 is a plain copy of a shard"):
+        save_checkpoint({"bags": copies}, folder)
+    with pytest.raises(rl.Error, match="rank 1: the state must be a dict"):
+        save_checkpoint(module if dist.get_rank() else {"bags": module}, folder)
+
+
 def test_a_save_that_fails_leaves_the_last_one(ranks_of, tmp_path):
     (tmp_path / "notes").mkdir()
     ranks_of(2).run(_train_and_save, tmp_path, "row", **ADAM)
+    ranks_of(2).run(_save_the_wrong_things, tmp_path)
     ranks_of(2).run(_save_on_a_full_disk, tmp_path)
     tables = ranks_of(2).run(_load_and_train, tmp_path, "row", **ADAM)[0]
     torch.testing.assert_close(tables, _trained_alone(4, **ADAM).split_embedding_weights())

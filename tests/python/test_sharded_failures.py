@@ -114,6 +114,12 @@ def _fall_out_of_step():
     output.sum().backward()
     with pytest.raises(RuntimeError, match="a second time"):
         output.sum().backward()
+    skipped, twin = module(*batch), sharded("row")
+    with pytest.raises(rl.Error, match="rank 0 has come to a new batch, but rank 1 to a backward pass"):
+        skipped.sum().backward() if is_odd else module(*batch)
+    twin(*batch).sum().backward()
+    with pytest.raises(rl.Error, match="differ in the module that they call"):
+        (twin if is_odd else module)(*batch)
     with pytest.raises(rl.Error, match=r"rank 1: table 0 needs dense floats of the shape \[11, 3\]"):
         module.assign_weights(random_tables(SHAPES[::-1] if is_odd else SHAPES))
     with pytest.raises(rl.Error, match="all ranks must name the same rank"):

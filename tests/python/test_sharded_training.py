@@ -96,7 +96,7 @@ def test_nccl(sharding):
 
 def _mean_of_a_bag_on_two_shards():
     module = ShardedEmbeddingBags(specs_of([(4, 1)]), "row", pooling_mode=PoolingMode.MEAN)
-    module.assign_weights([torch.tensor([[1.0], [10], [100], [1000]])])
+    module.assign_weights([torch.tensor([[1.0, 10, 100, 1000]]).t()])
     return module(torch.tensor([1, 3]), torch.tensor([0, 2])).item()
 
 
@@ -161,7 +161,21 @@ def _train_with_prefetch():
     assert_same_bits(ahead.full_weights(), plain.full_weights())
     with pytest.raises(rl.Error, match="the module that made it"):
         plain(coming)
-    ahead(coming)
+    is_last = dist.get_rank() == dist.get_world_size() - 1
+    with pytest.raises(rl.Error, match="goes alone"):
+        ahead(coming, batches[0][1] if is_last else None)
+    if dist.get_world_size() > 1:
+        with pytest.raises(rl.Error, match="in one order"):
+            ahead(current if is_last else coming)
+        ahead.set_learning_rate(1 if is_last else 2)
+        with pytest.raises(rl.Error, match="in a hyper-parameter"):
+            ahead(coming)
+    ahead.set_learning_rate(1)
+    weights = batches[0][2].half().requires_grad_()
+    with torch.no_grad():
+        coming = ahead.prefetch(*batches[0][:2], weights)
+    ahead(coming).sum().backward()
+    assert weights.grad.any()
 
 
 @pytest.mark.parametrize("count", COUNTS)
@@ -219,7 +233,7 @@ def _traffic_of_a_step(sharding, tables, pooling, weighted):
 @pytest.mark.parametrize("tables", [1, 40])
 @pytest.mark.parametrize(
     ("pooling", "weighted", "calls"),
-    [(PoolingMode.SUM, False, 5), (PoolingMode.MEAN, True, 6), (PoolingMode.NONE, False, 4)],
+    [(PoolingMode.SUM, False, 6), (PoolingMode.MEAN, True, 7), (PoolingMode.NONE, False, 5)],
 )
 def test_a_step_makes_fixed_calls_with_the_predicted_bytes(
     ranks_of, count, sharding, tables, pooling, weighted, calls

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from embedding_cases import OPTIMIZERS
 from sharded_cases import specs_of
@@ -50,7 +51,9 @@ def test_auto_balances_lookups_too():
     owners = [shard.rank for shard in plan_sharding(specs, 2, expected_lookups=[50, 1, 50, 1]).shards]
     assert owners[0] != owners[2]
     assert owners[1] != owners[3]
-    assert plan_sharding(specs[:3], 2, expected_lookups=[500, 1, 1]).sharding == ("row", "table", "table")
+    assert plan_sharding(
+        specs[:3], 2, expected_lookups=np.array([500, 1, 1]), memory_budget=[np.int64(10**9)] * 2
+    ).sharding == ("row", "table", "table")
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch.distributed as dist
-from torch import nn
 
 from rushlight._errors import Error
 from rushlight.torch._ranks import Ranks
@@ -55,6 +54,10 @@ def using_dcp(doing: str) -> Iterator[Any]:
         raise Error(f"could not {doing}: rank {rank}: {cause or type(cause).__name__}") from error
 
 
+def _on_each_rank(group: "dist.ProcessGroup | None", work: Callable[[], _Result]) -> _Result:
+    return Ranks(group).together(work) if dist.is_initialized() else work()
+
+
 def _on_first_rank(group: "dist.ProcessGroup | None", work: Callable[[], _Result]) -> _Result:
     if not dist.is_initialized():
         return work()
@@ -89,10 +92,41 @@ def _finish_save(path: Path) -> None:
             shutil.rmtree(earlier, ignore_errors=True)
 
 
-def _checked(state: object) -> dict[str, Any]:
+def _sharded_in(entries: object, keys: tuple[str, ...]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The entries of each sharded module, under its key in a checkpoint."""
+    if not isinstance(entries, Mapping):
+        return
+    if all(name in entries for name in (*FACTS, "feature_tables")):
+        yield ".".join(keys), entries
+        return
+    for key, value in entries.items():
+        yield from _sharded_in(value, (*keys, str(key)))
+
+
+def _require_dict(state: object) -> None:
     if not isinstance(state, dict):
         raise Error(f'the state must be a dict, such as {{"model": model}}, but is a {type(state).__name__}')
-    return state
+
+
+def _entries_of(state: dict[str, Any], group: "dist.ProcessGroup | None") -> dict[str, Any]:
+    """With the `state_dict` of each value that has one, which may be a collective call."""
+    _on_each_rank(group, lambda: _require_dict(state))
+    entries = {
+        key: value.state_dict() if hasattr(value, "state_dict") else value for key, value in state.items()
+    }
+    _on_each_rank(group, lambda: _require_shards(entries))
+    return entries
+
+
+def _require_shards(state: dict[str, Any]) -> None:
+    """PyTorch would save one rank's copy of a shard as the whole table."""
+    for key, entries in _sharded_in(state, ()):
+        for name, entry in entries.items():
+            if "." in name and not hasattr(entry, "global_offsets"):
+                raise Error(
+                    f"{key}.{name} is a plain copy of a shard; pass the state_dict itself, with no clone, "
+                    f"cpu_offload or full_state_dict"
+                )
 
 
 def save_checkpoint(
@@ -102,12 +136,11 @@ def save_checkpoint(
 
     Every rank calls it, with a folder that all share. It gives the subfolder.
     """
-    _checked(state)
+    entries = _entries_of(state, process_group)
     path = _on_first_rank(process_group, lambda: _start_save(Path(folder)))
-    if dist.is_initialized():
-        Ranks(process_group).together(lambda: _require_shared(path))
+    _on_each_rank(process_group, lambda: _require_shared(path))
     with using_dcp(f"save {path}") as dcp:
-        dcp.save(state, checkpoint_id=path, process_group=process_group)
+        dcp.save(entries, checkpoint_id=path, process_group=process_group)
     _on_first_rank(process_group, lambda: _finish_save(path))
     return path
 
@@ -121,24 +154,13 @@ def load_checkpoint(
     state: dict[str, Any], folder: Folder, process_group: "dist.ProcessGroup | None" = None
 ) -> None:
     """Fills `state` from the folder's last whole checkpoint, whatever ranks and plan saved it."""
+    entries = _entries_of(state, process_group)
     path = _on_first_rank(process_group, lambda: require_checkpoint(folder))
     # PyTorch reads straight into the shards, so whatever could refuse them is read first.
-    wanted = dict(_facts_in(_checked(state), ()))
-    found = {key: {name: entry.clone() for name, entry in facts.items()} for key, facts in wanted.items()}
+    wanted = dict(_sharded_in(entries, ()))
+    found = {key: {name: ours[name].clone() for name in FACTS} for key, ours in wanted.items()}
     with using_dcp(f"load {path}") as dcp:
         dcp.load(found, checkpoint_id=path, process_group=process_group)
         for key, facts in wanted.items():
             check_facts(found[key], facts)
         dcp.load(state, checkpoint_id=path, process_group=process_group)
-
-
-def _facts_in(state: object, keys: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Those of each sharded module, under its key in the checkpoint."""
-    entries = state.state_dict() if isinstance(state, nn.Module) else state
-    if not isinstance(entries, Mapping):
-        return
-    if all(name in entries for name in (*FACTS, "feature_tables")):
-        yield ".".join(keys), {name: entries[name] for name in FACTS}
-        return
-    for key, value in entries.items():
-        yield from _facts_in(value, (*keys, str(key)))

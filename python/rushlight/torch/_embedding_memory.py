@@ -12,12 +12,16 @@ from rushlight._errors import Error
 from rushlight.ops import aten
 
 
-def zeros(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+def empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
     """On the CPU it comes from Rushlight's allocator, whose huge pages spare a lookup its TLB misses."""
     if device.type != "cpu":
-        return torch.zeros(shape, dtype=dtype, device=device)
+        return torch.empty(shape, dtype=dtype, device=device)
     ours = _enums.dtype[str(dtype).removeprefix("torch.")]
-    return from_dlpack(aten.empty.memory_format(list(shape), dtype=ours)).zero_()
+    return from_dlpack(aten.empty.memory_format(list(shape), dtype=ours))
+
+
+def zeros(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+    return empty(shape, dtype, device).zero_()
 
 
 def require_writable(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:

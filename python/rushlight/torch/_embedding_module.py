@@ -110,7 +110,8 @@ class EmbeddingModule(nn.Module):
     ) -> None:
         super().__init__()
         for table, (rows, width) in enumerate(shapes):
-            if operator.index(rows) < 0 or operator.index(width) < 1:
+            are_whole = all(hasattr(size, "__index__") for size in (rows, width))
+            if not are_whole or rows < 0 or width < 1:
                 raise Error(f"table {table} cannot have {rows} rows of width {width}")
         self.rows = [int(rows) for rows, _ in shapes]
         self.dims = [int(width) for _, width in shapes]

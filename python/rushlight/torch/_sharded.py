@@ -1,5 +1,6 @@
 """Embedding tables whose shards lie on the ranks of a process group."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ from rushlight.torch._embedding_module import warn_of_bounds
 from rushlight.torch._embedding_options import choose_device
 from rushlight.torch._embedding_training import SplitTableBatchedEmbeddingBagsCodegen
 from rushlight.torch._ranks import Ranks
-from rushlight.torch._sharded_step import Routing, ShardedBatch, ShardedLookup, routes_of
+from rushlight.torch._sharded_step import PREFETCHED_BATCH, Header, Routing, ShardedBatch, ShardedLookup
 from rushlight.torch._sharding_plan import Shard, ShardingPlan, describe_whole, plan_for
 
 # The router has already checked, clipped and counted, and it divides and rounds the output.
@@ -30,6 +31,7 @@ _LOCAL_OPTIONS: dict[str, Any] = {
     "output_dtype": SparseType.FP32,
     "gradient_clipping": False,
 }
+_module_numbers = itertools.count()
 
 
 class ShardedEmbeddingBags(nn.Module):
@@ -67,7 +69,7 @@ class ShardedEmbeddingBags(nn.Module):
             return self._checked_device(choose_device(options.get("device"), *places))
 
         device = ranks.together(describe)
-        seed = self._agree_on_arguments()
+        seed, self._number = self._agree_on_arguments(device)
         ranks.together(lambda: self._allocate(embedding_specs, options | {"device": device}))
         self._local._optimizer.seed = seed
         whole = self._whole
@@ -78,28 +80,33 @@ class ShardedEmbeddingBags(nn.Module):
 
     def _checked_device(self, device: torch.device) -> torch.device:
         backends = dist.get_backend_config(self._ranks.group)
-        if f"{device.type}:" not in backends:
-            raise Error(f"the tables are on {device}, but the process group has only {backends}")
-        return device
+        # Gloo cannot send a GPU's tensor to one rank.
+        if f"{device.type}:" not in backends.replace("cuda:gloo", ""):
+            raise Error(
+                f"the tables are on {device}, which needs Gloo for the CPU or NCCL for a GPU; the process "
+                f"group has {backends}"
+            )
+        return torch.empty(0, device=device).device  # with its index
 
-    def _agree_on_arguments(self) -> int:
-        """Gives rank 0's seed for stochastic rounding."""
+    def _agree_on_arguments(self, device: torch.device) -> tuple[int, int]:
+        """Gives rank 0's seed for stochastic rounding, and its number for the module."""
         whole = self._whole
         facts = {
             "embedding_specs": (whole.rows, whole.dims),
             "feature_table_map": whole.feature_table_map,
+            "device": device.type,
             "pooling_mode": whole.pooling_mode,
             "weights_precision": whole.weights_precision,
             **whole._optimizer.settings,
             "the plan": self.plan.shards,
         }
-        gathered = self._ranks.gather((facts, whole._optimizer.seed))
-        first_facts, seed = gathered[0]
+        gathered = self._ranks.gather((facts, (whole._optimizer.seed, next(_module_numbers))))
+        first_facts, (seed, number) = gathered[0]
         for rank, (its_facts, _) in enumerate(gathered):
             for name in (name for name in facts if its_facts[name] != first_facts[name]):
                 shown = "optimizer" if name == "kind" else name
                 raise Error(f"all ranks need the same arguments, but ranks 0 and {rank} differ in {shown}")
-        return int(seed)
+        return seed, number
 
     def _allocate(self, specs: Sequence[Sequence[Any]], options: dict[str, Any]) -> None:
         ranks = self._ranks
@@ -109,16 +116,21 @@ class ShardedEmbeddingBags(nn.Module):
             (shard.rows, shard.columns, *spec[2:]) if shard else (0, *spec[1:])
             for shard, spec in zip(self._shards, specs, strict=True)
         ]
-        routes = routes_of(self.plan, self._whole.feature_table_map)[ranks.own]
+        self._routing = Routing(ranks, self.plan, self._whole, options["device"])
         options = options | _LOCAL_OPTIONS
-        options["feature_table_map"] = [table for table, _ in routes] * ranks.count or [0]
+        options["feature_table_map"] = self._routing.own_tables * ranks.count or [0]
         with torch.random.fork_rng(devices=[]):
             local = SplitTableBatchedEmbeddingBagsCodegen(local_specs, **options)
         local._corners = [
             (shard.first_row, shard.first_column) if shard else (0, 0) for shard in self._shards
         ]
         vars(self)["_local"] = local
-        self._routing = Routing(ranks, self.plan, self._whole, local)
+
+    def _fingerprint(self) -> int:
+        """Of what all ranks must have in common for a step."""
+        optimizer = self._local._optimizer
+        modes = torch.is_grad_enabled(), self.autograd_anchor.requires_grad
+        return hash((self._number, *optimizer.settings.values(), optimizer.step, *modes))
 
     def prefetch(
         self,
@@ -127,10 +139,7 @@ class ShardedEmbeddingBags(nn.Module):
         per_sample_weights: torch.Tensor | None = None,
     ) -> ShardedBatch:
         """Checks a batch, and starts to send its indices. `forward` takes the result in their place."""
-        optimizer = self._local._optimizer
-        modes = torch.is_grad_enabled(), self.autograd_anchor.requires_grad
-        fingerprint = hash((*optimizer.settings.values(), optimizer.step, *modes))
-        batch = ShardedBatch(self._routing, indices, offsets, per_sample_weights, fingerprint)
+        batch = ShardedBatch(self._routing, indices, offsets, per_sample_weights, self._fingerprint())
         if batch._warnings and not self._warnings:
             warn_of_bounds(self, batch._warnings)
         self._warnings += batch._warnings
@@ -153,15 +162,20 @@ class ShardedEmbeddingBags(nn.Module):
     def _run(self, batch: Any, offsets: torch.Tensor | None, weights: torch.Tensor | None) -> torch.Tensor:
         if not isinstance(batch, ShardedBatch):
             batch = self.prefetch(batch, offsets, weights)
-        elif batch._routing is not self._routing or offsets is not None or weights is not None:
-            raise Error("a prefetched batch goes alone to the module that made it, before that is moved")
+        else:
+            is_alone = batch._routing is self._routing and offsets is None and weights is None
+            misuse = Error("a prefetched batch goes alone to the module that made it, before that is moved")
+            header = Header(PREFETCHED_BATCH, self._fingerprint(), batch._number)
+            self._routing.agree(header, error=None if is_alone else misuse)
         if (
             batch._wants_weights_gradient
             and torch.is_grad_enabled()
             and not self.autograd_anchor.requires_grad
         ):
             raise Error("the gradient of per_sample_weights comes with an update, but the tables are frozen")
-        output: torch.Tensor = ShardedLookup.apply(self.autograd_anchor, batch._weights, batch)
+        output: torch.Tensor = ShardedLookup.apply(
+            self.autograd_anchor, batch._weights, batch, self._local, self._fingerprint
+        )
         return output.to(self._whole._output_dtype)
 
     @property
@@ -243,7 +257,7 @@ class ShardedEmbeddingBags(nn.Module):
         self._checked_device(fn(self.autograd_anchor.detach()).device)
         self._local._apply(fn)
         if self._local.current_device != self._routing.device:
-            self._routing = Routing(self._ranks, self.plan, self._whole, self._local)
+            self._routing = Routing(self._ranks, self.plan, self._whole, self._local.current_device)
         return super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
 
     def _facts(self) -> dict[str, torch.Tensor]:

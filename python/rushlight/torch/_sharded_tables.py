@@ -76,7 +76,7 @@ def _carry(
     """To one rank, or to all. `sent` counts only at the source, and `received` only at a target."""
     is_source, is_target = ranks.own == source, target in (None, ranks.own)
     if source != target and (is_source or is_target):
-        wire = sent.to(like).contiguous() if is_source else like.new_empty(received.shape)
+        wire = like.new_empty(sent.shape).copy_(sent) if is_source else like.new_empty(received.shape)
         as_bytes = wire.view(torch.uint8)
         if target is None:
             dist.broadcast(as_bytes, group=ranks.group, group_src=source)

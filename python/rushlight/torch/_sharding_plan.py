@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import torch
@@ -12,8 +13,7 @@ from rushlight._errors import Error
 from rushlight.torch._embedding_enums import EmbOptimType, PoolingMode
 from rushlight.torch._embedding_training import SplitTableBatchedEmbeddingBagsCodegen
 
-HEADER_NUMBERS = 6  # that each rank sends each other one in a step, besides a count for each route
-
+_HEADER_BYTES = 64
 _KINDS = "table", "row", "column", "auto"
 _ELEMENTWISE = EmbOptimType.EXACT_SGD, EmbOptimType.EXACT_ADAGRAD, EmbOptimType.ADAM
 _TOLERATED_LOAD = 1.1  # of a rank's fair share, before "auto" cuts a table
@@ -33,6 +33,7 @@ class Shard(NamedTuple):
 
 def _for_each(name: str, given: Any, count: int, what: str) -> list[Any]:
     """From one value, or a sequence with one for each."""
+    given = given.tolist() if hasattr(given, "tolist") else given  # NumPy's or PyTorch's
     values = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given] * count
     if len(values) != count:
         raise Error(f"{name} has {len(values)} entries, but there are {count} {what}")
@@ -41,9 +42,9 @@ def _for_each(name: str, given: Any, count: int, what: str) -> list[Any]:
 
 def _amounts(name: str, given: Any, count: int, what: str) -> list[float]:
     values = _for_each(name, given, count, what)
-    if not all(isinstance(value, int | float) and value >= 0 for value in values):
+    if not all(isinstance(value, Real) and float(value) >= 0 for value in values):
         raise Error(f"{name} must be a number that is not negative, or one for each of the {what}: {given!r}")
-    return values
+    return list(map(float, values))
 
 
 def _size_text(count: float) -> str:
@@ -72,7 +73,7 @@ class _Tables:
 
 @dataclass(frozen=True, repr=False)
 class ShardingPlan:
-    """Print it to see each rank's shards."""
+    """Only `plan_sharding` and the module make one. Print it to see each rank's shards."""
 
     __module__ = "rushlight.torch"
 
@@ -92,7 +93,7 @@ class ShardingPlan:
 
         `lookups` is the mean length of a bag, or of each feature's; by default the plan's `expected_lookups`.
         """
-        tables = self._tables
+        tables, batch_size = self._tables, operator.index(batch_size)
         lengths = _amounts(
             "lookups", tables.lookups if lookups is None else lookups, len(tables.features), "features"
         )
@@ -100,10 +101,10 @@ class ShardingPlan:
         for shard in self.shards:
             counts[shard.table] += 1
         index_bytes = (8 if max(shard.rows for shard in self.shards) > 2**31 else 4) + 4 * weighted
-        sent = 8.0 * HEADER_NUMBERS * self.ranks
+        sent = 2.0 * _HEADER_BYTES * self.ranks
         for table, length in zip(tables.features, lengths, strict=True):
             count, kind = counts[table], self.sharding[table]
-            sent += 8 * count + index_bytes * batch_size * length * (count if kind == "column" else 1)
+            sent += 16 * count + index_bytes * batch_size * length * (count if kind == "column" else 1)
             if tables.is_pooled:
                 sent += 4 * batch_size * (count + 2 * tables.widths[table] * (count if kind == "row" else 1))
             else:

@@ -69,7 +69,8 @@ static rush_status launch_moves(const rush_router *router, bool spreads, move_jo
     job.blocks = uploaded(scratch, blocks, count + 1, sizeof *blocks);
     TRY(scratch->status);
     for (int64_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && (spreads || router->routes[end].rank == router->routes[first].rank))
+        while (end < count &&
+               (spreads || router->routes[end].shard->rank == router->routes[first].shard->rank))
             end++;
         TRY(LAUNCH(scratch->device, loaded->kernels[MOVE_NUMBERS], blocks[end].start - blocks[first].start,
                    &job, &first, &end, &spreads));

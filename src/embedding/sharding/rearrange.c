@@ -16,7 +16,6 @@ enum { FLOATS_PER_THREAD = 1 << 16, BAND_ROWS = 16 };
 
 typedef enum cargo { ROWS, WEIGHTS } cargo;
 
-/* Start from the first three fields, and free the job's blocks. */
 typedef struct move {
     const rush_split *split;
     move_direction direction;
@@ -36,14 +35,14 @@ static rush_status list_blocks(move *m) {
     if (!blocks) return out_of_memory();
     int64_t first_index = 0;
     for (size_t i = 0; i < router->route_count; first_index += split->counts[i++]) {
-        const route *r = &router->routes[i];
+        const listed_route *r = &router->routes[i];
         if (moves_bags(m))
-            blocks[i] =
-                (wire_block){m->wire_size, split->batch, r->column, r->columns, r->feature * split->batch,
-                             r->opens,     r->closes};
+            blocks[i] = (wire_block){
+                m->wire_size, split->batch, r->column, r->shard->columns, r->feature * split->batch,
+                r->opens,     r->closes};
         else if (m->carries == ROWS)
             blocks[i] =
-                (wire_block){m->wire_size, split->counts[i], r->column, r->columns, first_index, true};
+                (wire_block){m->wire_size, split->counts[i], r->column, r->shard->columns, first_index, true};
         else
             blocks[i] = (wire_block){m->wire_size, split->counts[i], 0, 1, first_index};
         m->wire_size += blocks[i].units * blocks[i].columns;
@@ -110,59 +109,49 @@ static rush_status check_floats(const move *m, const tensor *t, const char *name
     return RUSH_OK;
 }
 
-static rush_status combine(move *m, const tensor *wire, tensor **made) {
+/* `in_batch` is the output or a gradient. */
+static rush_status check_and_run(move *m, tensor *wire, tensor *in_batch) {
     const rush_split *split = m->split;
-    rush_device device = split->router->whole->device;
-    TRY(list_blocks(m));
-    TRY(check_floats(m, wire, "what the owners sent", 1, &m->wire_size));
+    bool combines = m->direction == COMBINE;
     bool of_rows = m->carries == ROWS;
-    TRY(rush_tensor_empty(RUSH_FLOAT32, of_rows ? 2 : 1, of_rows ? split->output.sizes : &split->index_count,
-                          NULL, device, made));
-    TRY(rush_tensor_mutable_data(*made, (void **)&m->job.output));
-    m->job.wire = (float *)rush_tensor_const_data(wire);
-    m->job.row_step = of_rows ? split->output.sizes[1] : 1;
-    /* An index may be in no bag, and so take no route. */
-    if (!moves_bags(m) && device.type == RUSH_DEVICE_CUDA)
-        TRY(cuda_fill(device.index, m->job.output, 0, tensor_bytes(*made)));
-    else if (!moves_bags(m))
-        memset(m->job.output, 0, (size_t)tensor_bytes(*made));
-    return run_move(m);
-}
-
-static rush_status make_combined(move m, const tensor *wire, rush_tensor **result) {
-    tensor *made = NULL;
-    rush_status status = combine(&m, wire, &made);
-    free((void *)m.job.blocks);
-    return hand_over(status, made, result);
-}
-
-static rush_status spread(move *m, const tensor *gradient, tensor *wire) {
-    TRY(check_floats(m, gradient, "the gradient", 2, m->split->output.sizes));
     TRY(list_blocks(m));
-    TRY(check_floats(m, wire, "the rows", 1, &m->wire_size));
-    REQUIRE(!may_overlap(wire, gradient), "the rows must not share memory with the gradient");
-    TRY(rush_tensor_mutable_data(wire, (void **)&m->job.wire));
-    m->job.output = (float *)rush_tensor_const_data(gradient);
-    m->job.row_step = gradient->strides[0];
+    TRY(check_floats(m, in_batch, combines && of_rows ? "the output" : "the gradient", of_rows ? 2 : 1,
+                     of_rows ? split->output.sizes : &split->index_count));
+    TRY(check_floats(m, wire, of_rows ? "the rows" : "the routed gradient", 1, &m->wire_size));
+    REQUIRE(!combines || is_contiguous(in_batch), "the output must be contiguous");
+    REQUIRE(!may_overlap(wire, in_batch), "the two tensors must not share memory");
+    TRY(rush_tensor_mutable_data(combines ? in_batch : wire, &(void *){NULL}));
+    m->job.wire = (float *)rush_tensor_const_data(wire);
+    m->job.output = (float *)rush_tensor_const_data(in_batch);
+    m->job.row_step = in_batch->strides[0];
+    /* An index may be in no bag, and so take no route. */
+    bool needs_zeros = combines && !moves_bags(m) && tensor_numel(in_batch) > 0;
+    if (needs_zeros && in_batch->device.type == RUSH_DEVICE_CUDA)
+        TRY(cuda_fill(in_batch->device.index, m->job.output, 0, tensor_bytes(in_batch)));
+    else if (needs_zeros)
+        memset(m->job.output, 0, (size_t)tensor_bytes(in_batch));
     return run_move(m);
 }
 
-rush_status rush_split_combine(const rush_split *split, const rush_tensor *rows, rush_tensor **output) {
-    return make_combined((move){split, COMBINE, ROWS}, rows, output);
+static rush_status rearrange(move m, const tensor *wire, const tensor *in_batch) {
+    rush_status status = check_and_run(&m, (tensor *)wire, (tensor *)in_batch);
+    free((void *)m.job.blocks);
+    return status;
+}
+
+rush_status rush_split_combine(const rush_split *split, const rush_tensor *rows, rush_tensor *output) {
+    return rearrange((move){split, COMBINE, ROWS}, rows, output);
 }
 
 rush_status rush_split_spread(const rush_split *split, const rush_tensor *gradient, double scale,
                               double max_gradient, rush_tensor *rows) {
     REQUIRE(max_gradient >= 0, "max_gradient must not be negative, but is %g", max_gradient);
     move_job job = {.scale = (float)scale, .limit = max_gradient == 0 ? INFINITY : (float)max_gradient};
-    move m = {split, SPREAD, ROWS, job};
-    rush_status status = spread(&m, gradient, rows);
-    free((void *)m.job.blocks);
-    return status;
+    return rearrange((move){split, SPREAD, ROWS, job}, rows, gradient);
 }
 
 rush_status rush_split_weights_gradient(const rush_split *split, const rush_tensor *routed,
-                                        rush_tensor **gradient) {
+                                        rush_tensor *gradient) {
     REQUIRE(split->has_weights, "there are no per_sample_weights to take the gradient of");
-    return make_combined((move){split, COMBINE, WEIGHTS}, routed, gradient);
+    return rearrange((move){split, COMBINE, WEIGHTS}, routed, gradient);
 }

@@ -46,9 +46,9 @@ static rush_status add_shard(table_list *list, const void *given, rush_shard *s)
 }
 
 static int by_rank_and_feature(const void *first, const void *second) {
-    const route *a = first;
-    const route *b = second;
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank) : a->feature - b->feature;
+    const listed_route *a = first;
+    const listed_route *b = second;
+    return a->shard->rank != b->shard->rank ? a->shard->rank - b->shard->rank : a->feature - b->feature;
 }
 
 /* A feature's routes are in the order of their ranks both before and after the sort. */
@@ -57,7 +57,7 @@ static rush_status list_routes(rush_router *r, const table_list *list) {
     for (size_t f = 0; f < e->feature_count; f++)
         r->route_count += (size_t)list->tables[e->feature_tables[f]].count;
     REQUIRE(r->route_count <= INT32_MAX, "there must be under 2^31 routes, not %zu", r->route_count);
-    r->routes = ARENA_NEW(&r->memory, route, r->route_count);
+    r->routes = ARENA_NEW(&r->memory, listed_route, r->route_count);
     r->feature_routes = ARENA_NEW(&r->memory, feature_route, r->route_count);
     r->features = ARENA_NEW(&r->memory, routed_feature, e->feature_count);
     if (!r->routes || !r->feature_routes || !r->features) return RUSH_OUT_OF_MEMORY;
@@ -71,12 +71,9 @@ static rush_status list_routes(rush_router *r, const table_list *list) {
         for (int32_t i = 0; i < table->count; i++, next++) {
             const rush_shard *s = &table->shards[i];
             r->feature_routes[next].first_row = s->first_row;
-            r->routes[next] = (route){(int32_t)f,
-                                      s->rank,
-                                      column + s->first_column,
-                                      s->columns,
-                                      .opens = !by_rows || i == 0,
-                                      .closes = !by_rows || i + 1 == table->count};
+            r->routes[next] =
+                (listed_route){(int32_t)f, s, column + s->first_column, .opens = !by_rows || i == 0,
+                               .closes = !by_rows || i + 1 == table->count};
             r->sends_wide_indices |= s->rows - 1 > INT32_MAX;
         }
         if (e->pooling != RUSH_POOL_NONE) column += view->width;
@@ -123,4 +120,14 @@ void rush_router_destroy(rush_router *router) {
     rush_embeddings_destroy(router->whole);
     arena_free(&router->memory);
     free(router);
+}
+
+size_t rush_router_route_count(const rush_router *router) {
+    return router->route_count;
+}
+
+const rush_shard *rush_router_route(const rush_router *router, size_t route, int32_t *feature) {
+    if (route >= router->route_count) return NULL;
+    *feature = router->routes[route].feature;
+    return router->routes[route].shard;
 }

@@ -8,16 +8,17 @@
 
 #include <rushlight/sharding.h>
 
-typedef struct route {
-    int32_t feature, rank;
-    int64_t column, columns; /* in the output */
-    bool opens, closes;      /* as a wire_block of bags has them */
-} route;
+typedef struct listed_route {
+    int32_t feature;
+    const rush_shard *shard;
+    int64_t column;     /* in the output */
+    bool opens, closes; /* as a wire_block of bags has them */
+} listed_route;
 
 struct rush_router {
     rush_embeddings *whole; /* with no memory; batches are checked against it */
     size_t route_count;
-    route *routes;
+    listed_route *routes;
     routed_feature *features;
     feature_route *feature_routes;
     bool sends_wide_indices;

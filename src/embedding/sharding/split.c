@@ -111,7 +111,7 @@ rush_status rush_router_split(const rush_router *router, const rush_bags *bags, 
     rush_split *s = calloc(1, sizeof *s + router->route_count * sizeof *s->counts);
     if (!s) return out_of_memory();
     s->router = router;
-    s->parts = (rush_split_parts){router->route_count, s->counts};
+    s->parts = (rush_split_parts){s->counts};
     s->output = checked.output;
     s->batch = checked.batch_size;
     s->index_count = index_count;
