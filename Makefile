@@ -19,14 +19,15 @@ configure := cmake --log-level=WARNING --no-warn-unused-cli \
     -DRUSHLIGHT_WERROR=$(WERROR) -DRUSHLIGHT_TESTS=OFF -DRUSHLIGHT_PYTHON=OFF
 with_tests := -DRUSHLIGHT_TESTS=ON -DRUSHLIGHT_REAL_GPU=OFF -DRUSHLIGHT_VENV=$(abspath $(VENV))
 with_python := -DRUSHLIGHT_PYTHON=ON -DPython_EXECUTABLE=$(venv_bin)/python
+with_sanitizer := -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 -fno-omit-frame-pointer"
 ctest = ctest --output-on-failure --no-tests=error --parallel $(shell nproc) --test-dir
 
 # Tests leave the user's own kernel cache alone.
 test-%: export RUSHLIGHT_CACHE_DIR := $(CURDIR)/build/kernel-cache
 
 .NOTPARALLEL:
-.PHONY: all demo install bench test test-native test-sanitizers test-aarch64 test-install gpu-test gpu-bench lint \
-        format clean build-tools test-tools lint-tools aarch64-tools venv
+.PHONY: all demo install bench test test-native test-sanitizers test-threads test-fuzz test-aarch64 test-install \
+        gpu-test gpu-bench lint format clean build-tools test-tools lint-tools aarch64-tools venv
 
 all: build-tools
 	$(configure) -B build
@@ -55,9 +56,20 @@ test-native: build-tools test-tools venv
 
 test-sanitizers: build-tools test-tools venv
 	$(configure) -B build/sanitizers $(with_tests) -DRUSHLIGHT_SANITIZE=ON -DRUSHLIGHT_EMULATE_AVX512=ON \
-	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 -fno-omit-frame-pointer"
+	    $(with_sanitizer)
 	cmake --build build/sanitizers
 	$(ctest) build/sanitizers
+
+test-threads: build-tools test-tools venv
+	$(configure) -B build/threads $(with_tests) $(with_sanitizer) -DRUSHLIGHT_SANITIZE_THREADS=ON -DCMAKE_C_COMPILER=clang
+	cmake --build build/threads --target thread_tests
+	$(ctest) build/threads --label-regex threads
+
+test-fuzz: build-tools test-tools venv
+	$(configure) -B build/fuzz $(with_tests) $(with_sanitizer) -DRUSHLIGHT_SANITIZE=ON -DRUSHLIGHT_FUZZ=ON \
+	    -DCMAKE_C_COMPILER=clang
+	cmake --build build/fuzz --target fuzzers
+	$(ctest) build/fuzz --label-regex fuzz
 
 test-aarch64: build-tools aarch64-tools $(sysroot)
 	$(configure) -B build/aarch64 $(with_tests) --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT=$(abspath $(sysroot))

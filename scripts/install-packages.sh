@@ -15,6 +15,10 @@ has_libc_headers() {
     "$1" -E -include stdio.h -x c /dev/null
 }
 
+has_libfuzzer() {
+    compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*"
+}
+
 has_python_headers() {
     test -f "$("$1" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
 }
@@ -35,6 +39,7 @@ test)
     need g++ "${CC:-cc}" -E -x c++ /dev/null
     # It compiles the generated code of emulated AVX-512, which takes gcc minutes.
     need clang command -v clang
+    need libclang-rt-dev has_libfuzzer
     ;;
 python)
     need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
