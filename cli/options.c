@@ -3,6 +3,7 @@
 #include "failure.h"
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@ static const char help[] =
     "\n"
     "Usage:\n"
     "  rushlight run MODEL.pt2 [--input INPUT]... [--output OUT.safetensors]\n"
-    "  rushlight bench MODEL.pt2 [--input INPUT]... [--runs N] [--profile] [--json]\n"
+    "  rushlight bench MODEL.pt2 [--input INPUT]... [--runs N] [--callers N] [--profile] [--json]\n"
     "  rushlight inspect MODEL.pt2 [--plan [--input INPUT]...] [--source] [--json]\n"
     "  rushlight compile MODEL.pt2 --output KERNELS [--isa NAME]...\n"
     "\n"
@@ -28,6 +29,7 @@ static const char help[] =
     "\n"
     "bench times the model. With no --input, it makes the inputs up.\n"
     "      --runs N       time N runs (default: as many as take a second)\n"
+    "      --callers N    run N callers at once, each on a thread of its own (default: 1)\n"
     "      --profile      time each step too\n"
     "      --json         print JSON\n"
     "\n"
@@ -39,6 +41,10 @@ static const char help[] =
     "compile saves the model's generated kernels, for hosts with no C compiler.\n"
     "  -o, --output FILE  the kernel file\n"
     "      --isa NAME     avx512, avx2, neon or baseline (default: all of this architecture)\n"
+    "\n"
+    "For run and bench:\n"
+    "      --scratch-limit BYTES\n"
+    "                     refuse a request that needs more scratch memory\n"
     "\n"
     "For run, bench and inspect:\n"
     "      --kernels FILE use a kernel file, and start no compiler\n"
@@ -69,6 +75,8 @@ enum {
     EMBEDDING_BITS,
     NO_FUSE,
     RUNS,
+    CALLERS,
+    SCRATCH_LIMIT,
     PROFILE,
     PLAN,
     SOURCE,
@@ -87,6 +95,8 @@ static const struct option long_options[] = {
     {"embedding-bits", required_argument, NULL, EMBEDDING_BITS},
     {"no-fuse", no_argument, NULL, NO_FUSE},
     {"runs", required_argument, NULL, RUNS},
+    {"callers", required_argument, NULL, CALLERS},
+    {"scratch-limit", required_argument, NULL, SCRATCH_LIMIT},
     {"profile", no_argument, NULL, PROFILE},
     {"plan", no_argument, NULL, PLAN},
     {"source", no_argument, NULL, SOURCE},
@@ -107,11 +117,16 @@ void print_help(void) {
     fputs(help, stdout);
 }
 
-static bool parse_count(const char *option, const char *text, int most, int *count) {
+static bool parse_number(const char *option, const char *text, int64_t most, int64_t *number) {
     char *end;
-    long number = strtol(text, &end, 10);
-    if (*end || number < 1 || number > most)
-        return USAGE_ERROR("%s takes a number from 1 to %d, not \"%s\"", option, most, text);
+    *number = strtoll(text, &end, 10);
+    return (!*end && *number >= 1 && *number <= most) ||
+           USAGE_ERROR("%s takes a number from 1 to %" PRId64 ", not \"%s\"", option, most, text);
+}
+
+static bool parse_count(const char *option, const char *text, int most, int *count) {
+    int64_t number = 0;
+    if (!parse_number(option, text, most, &number)) return false;
     *count = (int)number;
     return true;
 }
@@ -148,6 +163,9 @@ static bool take_option(parser *state, int option, const char *word) {
     case OPERAND: return take_operand(state, optarg);
     case THREADS: return parse_count("--threads", optarg, RUSH_MAX_THREADS, &parsed->threads);
     case RUNS: return parse_count("--runs", optarg, MAX_RUNS, &parsed->runs);
+    case CALLERS: return parse_count("--callers", optarg, MAX_CALLERS, &parsed->callers);
+    case SCRATCH_LIMIT:
+        return parse_number("--scratch-limit", optarg, INT64_C(1) << 56, &parsed->scratch_limit);
     case DEVICE: return parse_device(optarg, &parsed->device);
     case EMBEDDING_BITS: return parse_embedding_bits(optarg, &parsed->embedding_bits);
     case 'i': parsed->inputs[parsed->input_count++] = optarg; return true;
@@ -185,6 +203,8 @@ static const char *stray_option(const options *parsed) {
     if (parsed->device.type == RUSH_DEVICE_CUDA && compiles) return "--device cuda";
     if (parsed->source && parsed->command != COMMAND_INSPECT) return "--source";
     if (parsed->runs && parsed->command != COMMAND_BENCH) return "--runs";
+    if (parsed->callers && parsed->command != COMMAND_BENCH) return "--callers";
+    if (parsed->scratch_limit && (parsed->command == COMMAND_INSPECT || compiles)) return "--scratch-limit";
     if (parsed->profile && parsed->command != COMMAND_BENCH) return "--profile";
     if (parsed->plan && parsed->command != COMMAND_INSPECT) return "--plan";
     if (parsed->json && (parsed->command == COMMAND_RUN || compiles)) return "--json";

@@ -5,6 +5,7 @@
 #include <rushlight/rushlight.h>
 
 #define MAX_RUNS 1000000
+#define MAX_CALLERS 1024
 
 typedef enum command {
     COMMAND_RUN,
@@ -26,7 +27,8 @@ typedef struct options {
     const char *output, *kernels;
     rush_device device;
     int threads;
-    int runs;
+    int runs, callers;
+    int64_t scratch_limit;
     int embedding_bits; /* 0 if not given */
     bool no_fuse, allow_tf32, json, profile, plan, source;
 } options;

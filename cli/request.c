@@ -19,6 +19,21 @@ static bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+static bool prepare_caller(request *call) {
+    if (rush_model_is_stateful(call->model) && !succeeded(rush_state_create(call->model, &call->state)))
+        return false;
+
+    /* One array holds both, and is never empty, so that NULL can only mean failure. */
+    size_t input_count = rush_model_input_count(call->model);
+    size_t output_count = rush_model_output_count(call->model);
+    call->inputs = calloc(input_count + output_count + 1, sizeof *call->inputs);
+    if (!allocated(call->inputs)) return false;
+    call->outputs = call->inputs + input_count;
+    call->input_count = input_count;
+    call->output_count = output_count;
+    return true;
+}
+
 bool request_open(const options *given, request *call) {
     *call = (request){0};
     if (given->output && is_same_file(given->output, given->model))
@@ -31,6 +46,7 @@ bool request_open(const options *given, request *call) {
     load.allow_tf32 = given->allow_tf32;
     load.plan_only = given->command == COMMAND_INSPECT;
     load.kernels = given->kernels;
+    load.scratch_limit = given->scratch_limit;
     if (!succeeded(rush_set_threads(given->threads))) return false;
 
     double start = seconds_now();
@@ -43,17 +59,19 @@ bool request_open(const options *given, request *call) {
             "exporting");
     const char *problem = text_at(json_object_get(call->description, "generated"), "problem");
     if (*problem) say("note: %s", problem);
-    if (rush_model_is_stateful(call->model) && !succeeded(rush_state_create(call->model, &call->state)))
-        return false;
+    return prepare_caller(call);
+}
 
-    /* One array holds both, and is never empty, so that NULL can only mean failure. */
-    size_t input_count = rush_model_input_count(call->model);
-    size_t output_count = rush_model_output_count(call->model);
-    call->inputs = calloc(input_count + output_count + 1, sizeof *call->inputs);
-    if (!allocated(call->inputs)) return false;
-    call->outputs = call->inputs + input_count;
-    call->input_count = input_count;
-    call->output_count = output_count;
+bool request_copy(const request *original, request *copy) {
+    *copy = (request){rush_model_retain(original->model)};
+    if (!prepare_caller(copy)) return false;
+    for (size_t i = 0; i < copy->input_count; i++) {
+        rush_value input = original->inputs[i];
+        if (input.kind == RUSH_KIND_TENSOR &&
+            !succeeded(rush_tensor_lazy_clone(original->inputs[i].tensor, &input.tensor)))
+            return false;
+        copy->inputs[i] = input;
+    }
     return true;
 }
 

@@ -18,6 +18,8 @@ typedef struct request {
 
 /* Loads the model. Every input starts as RUSH_KIND_DEFAULT. Call request_close even on failure. */
 bool request_open(const options *given, request *call);
+/* For another caller of the same model, with its own state and inputs. Likewise, close it even on failure. */
+bool request_copy(const request *original, request *copy);
 void request_close(request *call);
 
 /* Replaces the outputs of the run before. */

@@ -21,16 +21,32 @@ typedef struct rush_load_options {
     int64_t embedding_bits; /* 8 or 4 quantises the float tables of embedding bags; 0 leaves them */
     int32_t allow_tf32;     /* if set, a GPU may round the factors of float32 products to TF32 */
     int32_t plan_only; /* if set, it can be described and planned but not run, so its GPU need not be there */
+    /* The most bytes of scratch memory for one request, or 0 for no limit. One that needs more is refused,
+     * with RUSH_OUT_OF_MEMORY. */
+    int64_t scratch_limit;
 } rush_load_options;
 
 #define RUSH_LOAD_OPTIONS_INIT \
-    { sizeof(rush_load_options), {RUSH_DEVICE_CPU, 0}, 0, 0, NULL, 0, 0, 0 }
+    { sizeof(rush_load_options), {RUSH_DEVICE_CPU, 0}, 0, 0, NULL, 0, 0, 0, 0 }
 
 /* `options` may be NULL. The file stays mapped: replace it by renaming, never by writing into it. Loading may
  * start the C compiler, which running never does; with none, the model uses the built-in kernels. */
 RUSH_API RUSH_MUST_USE rush_status rush_model_load(const char *path, const rush_load_options *options,
                                                    rush_model **model);
+
+/* The same from a file's bytes. What the model needs is copied, so they may go once this returns. */
+RUSH_API RUSH_MUST_USE rush_status rush_model_load_buffer(const void *data, size_t size,
+                                                          const rush_load_options *options,
+                                                          rush_model **model);
+
+/* A model is freed with its last reference. Loading gives one, and so does rush_model_retain, which returns
+ * its argument; rush_model_destroy gives one up. A state holds one too, and results need none. Any thread may
+ * call these two. */
+RUSH_API rush_model *rush_model_retain(rush_model *model);
 RUSH_API void rush_model_destroy(rush_model *model);
+
+/* Frees the scratch memory and the plans that no request is using. Requests may be running. */
+RUSH_API void rush_model_release_scratch(const rush_model *model);
 
 /* Inputs and outputs are forward()'s arguments and results, flattened. An input inside a container is
  * named by its path, as in "batch.ids.0". Functions that take an index give NULL past the last. */
@@ -45,7 +61,7 @@ RUSH_API const rush_value *rush_model_input_example(const rush_model *model, siz
 /* Whether the model writes buffers, and so needs a state to run. */
 RUSH_API bool rush_model_is_stateful(const rush_model *model);
 
-/* Starts from the buffers' values in the file. Destroy a state before its model. */
+/* Starts from the buffers' values in the file. */
 RUSH_API RUSH_MUST_USE rush_status rush_state_create(const rush_model *model, rush_state **state);
 RUSH_API void rush_state_destroy(rush_state *state);
 

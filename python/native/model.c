@@ -144,12 +144,15 @@ static PyObject *runner_plan(PyObject *self, PyObject *inputs) {
 }
 
 static PyObject *load_model(PyObject *Py_UNUSED(module), PyObject *args) {
-    const char *path, *device;
-    int threads, fuse, embedding_bits;
+    PyObject *source;
+    const char *path = NULL, *device;
+    int is_path, threads, fuse, embedding_bits;
+    long long scratch_limit;
     Py_ssize_t length;
     rush_load_options options = RUSH_LOAD_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(args, "ysipz#ip:load", &path, &device, &threads, &fuse, &options.kernels, &length,
-                          &embedding_bits, &options.allow_tf32) ||
+    if (!PyArg_ParseTuple(args, "Spsipz#ipL:load", &source, &is_path, &device, &threads, &fuse,
+                          &options.kernels, &length, &embedding_bits, &options.allow_tf32, &scratch_limit) ||
+        (is_path && !PyArg_Parse(source, "y", &path)) ||
         !succeeded(rush_device_parse(device, &options.device)))
         return NULL;
     options.embedding_bits = embedding_bits;
@@ -157,10 +160,14 @@ static PyObject *load_model(PyObject *Py_UNUSED(module), PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "embedded null byte");
     options.threads = threads;
     options.no_fuse = !fuse;
+    options.scratch_limit = scratch_limit;
 
     rush_model *model;
+    const char *contents = PyBytes_AsString(source);
+    size_t size = (size_t)PyBytes_Size(source);
     PyThreadState *thread = PyEval_SaveThread();
-    rush_status status = rush_model_load(path, &options, &model);
+    rush_status status = path ? rush_model_load(path, &options, &model)
+                              : rush_model_load_buffer(contents, size, &options, &model);
     PyEval_RestoreThread(thread);
     if (!succeeded(status)) return NULL;
     PyObject *capsule = PyCapsule_New(model, MODEL_CAPSULE, destroy_model_capsule);
@@ -171,6 +178,15 @@ static PyObject *load_model(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *describe_model(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const rush_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
     return model ? PyUnicode_FromString(rush_model_description(model)) : NULL;
+}
+
+static PyObject *release_scratch(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const rush_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+    if (!model) return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    rush_model_release_scratch(model);
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
 }
 
 static PyObject *generated_source(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -215,9 +231,13 @@ static PyType_Spec spec = {"rushlight._native.Runner", sizeof(runner_object), 0,
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
 
 static PyMethodDef functions[] = {
-    {"load_model", load_model, METH_VARARGS, NULL},       {"describe_model", describe_model, METH_O, NULL},
-    {"generated_source", generated_source, METH_O, NULL}, {"save_kernels", save_kernels, METH_VARARGS, NULL},
-    {"create_runner", create_runner, METH_VARARGS, NULL}, {NULL},
+    {"load_model", load_model, METH_VARARGS, NULL},
+    {"describe_model", describe_model, METH_O, NULL},
+    {"generated_source", generated_source, METH_O, NULL},
+    {"save_kernels", save_kernels, METH_VARARGS, NULL},
+    {"create_runner", create_runner, METH_VARARGS, NULL},
+    {"release_scratch", release_scratch, METH_O, NULL},
+    {NULL},
 };
 
 bool add_model(PyObject *module) {

@@ -6,13 +6,14 @@ import json
 import os
 import warnings
 from collections.abc import Iterable
-from typing import Any, cast, final
+from typing import Any, BinaryIO, cast, final
 
 from rushlight import _native
 from rushlight._errors import Error
 from rushlight._structure import Signature, result_builder
 
 FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Contents = bytes | bytearray | memoryview | BinaryIO
 
 
 @final
@@ -75,34 +76,55 @@ class Model:
         names = (isas,) if isinstance(isas, str) else tuple(isas)
         _native.save_kernels(self._loaded, os.fsencode(path), names)
 
+    def release_scratch(self) -> None:
+        """Frees the scratch memory and the plans that no call is using."""
+        _native.release_scratch(self._loaded)
+
     def __repr__(self) -> str:
         return f"<rushlight.Model {self._signature}>"
 
 
+def _source_of(given: FilePath | Contents) -> tuple[bytes, bool]:
+    """The bytes of a path or of a file, and whether they are a path. Only an archive holds a 0."""
+    if hasattr(given, "read"):
+        contents = given.read()
+        if not isinstance(contents, bytes):
+            raise Error("the file must be open in binary mode")
+        return contents, False
+    if isinstance(given, bytearray | memoryview) or (isinstance(given, bytes) and b"\0" in given):
+        return bytes(given), False
+    return os.fsencode(given), True
+
+
 def load(
-    path: FilePath,
+    path: FilePath | Contents,
     device: object = "cpu",
     threads: int | None = None,
     fuse: bool = True,
     kernels: FilePath | None = None,
     embedding_bits: int | None = None,
     allow_tf32: bool = False,
+    scratch_limit: int | None = None,
 ) -> Model:
     """Opens a .pt2 file. It stays mapped: replace it by renaming, never by writing into it.
 
+    `path` may also be the file's bytes or an open binary file, and what the model needs is then copied.
     `device` is "cpu", "cuda" or "cuda:N", or a torch.device.
     `threads` is get_num_threads() by default. Without `fuse`, no step is merged into another.
     `kernels` is a file from Model.save_kernels, to use in place of the C compiler.
     `embedding_bits`, 8 or 4, quantises the float tables of embedding bags.
     `allow_tf32` lets a GPU round the factors of float32 matmuls and convolutions to TF32.
+    `scratch_limit` is the most bytes of scratch memory for one call. A call that needs more is refused.
     """
     if embedding_bits not in (None, 8, 4):
         raise Error(f"embedding_bits must be 8, 4 or None, but is {embedding_bits!r}")
     if threads is not None and threads < 1:
         raise Error(f"threads must be at least 1, or None for the default, but is {threads}")
+    if scratch_limit is not None and scratch_limit < 1:
+        raise Error(f"scratch_limit must be at least 1, or None for no limit, but is {scratch_limit}")
     kernel_file = None if kernels is None else os.fsencode(kernels)
     options = str(device), threads or 0, fuse, kernel_file, embedding_bits or 0, allow_tf32
-    model = Model(_native.load_model(os.fsencode(path), *options))
+    model = Model(_native.load_model(*_source_of(path), *options, scratch_limit or 0))
     if model._problem:
         warnings.warn(model._problem, RuntimeWarning, stacklevel=2)
     return model

@@ -103,15 +103,18 @@ def call_first_accepting(
     /,
 ) -> Any: ...
 def load_model(
-    path: bytes,
+    source: bytes,
+    is_path: bool,
     device: str,
     threads: int,
     fuse: bool,
     kernels: bytes | None,
     embedding_bits: int,
     allow_tf32: bool,
+    scratch_limit: int,
     /,
 ) -> LoadedModel: ...
+def release_scratch(model: LoadedModel, /) -> None: ...
 def generated_source(model: LoadedModel, /) -> str: ...
 def save_kernels(model: LoadedModel, path: bytes, isas: tuple[str, ...], /) -> None: ...
 def describe_model(model: LoadedModel, /) -> str: ...

@@ -32,7 +32,7 @@ rush_status mapping_open(const char *path, mapping **file) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) return FAIL(RUSH_IO_ERROR, "%s", strerror(errno));
-    mapping *opened = malloc(sizeof *opened);
+    mapping *opened = calloc(1, sizeof *opened);
     rush_status status = opened ? map_descriptor(descriptor, opened) : out_of_memory();
     close(descriptor);
     if (status != RUSH_OK) {
@@ -57,6 +57,7 @@ void mapping_release(mapping *file) {
 
 /* A fault maps its neighbours too, as much as a huge page of them, so advice covers whole huge pages. */
 static void advise(const mapping *file, const void *start, size_t size, int advice) {
+    if (file->is_borrowed) return;
     size_t first = (size_t)((const uint8_t *)start - file->data);
     size_t begin = first / HUGE_PAGE * HUGE_PAGE;
     size_t end = (first + size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;

@@ -14,6 +14,9 @@ typedef struct mapping {
     const uint8_t *data;
     size_t size;   /* never 0: an empty file is refused */
     bool is_paged; /* it is larger than half of physical memory, so many of its pages will be on disk */
+    /* It is a caller's buffer, which lasts only for the call. It is then never retained, advised on or
+     * released. */
+    bool is_borrowed;
 } mapping;
 
 /* The message of a failure leaves the path to the caller. */

@@ -67,7 +67,7 @@ int cgroup_cpu_limit(const char *membership, const char *root) {
     return (int)limit;
 }
 
-static int default_thread_count(void) {
+int available_cpus(void) {
     cpu_set_t mask[8]; /* room for 8192 CPUs */
     int allowed = sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 1;
     return (int)min64(allowed, cgroup_cpu_limit("/proc/self/cgroup", "/sys/fs/cgroup"));
@@ -76,7 +76,7 @@ static int default_thread_count(void) {
 int rush_threads(void) {
     int unset = 0;
     if (atomic_load(&thread_count) == 0)
-        atomic_compare_exchange_strong(&thread_count, &unset, default_thread_count());
+        atomic_compare_exchange_strong(&thread_count, &unset, available_cpus());
     return atomic_load(&thread_count);
 }
 
@@ -88,6 +88,6 @@ rush_status check_thread_count(int count) {
 
 rush_status rush_set_threads(int count) {
     TRY(check_thread_count(count));
-    atomic_store(&thread_count, count ? count : default_thread_count());
+    atomic_store(&thread_count, count ? count : available_cpus());
     return RUSH_OK;
 }

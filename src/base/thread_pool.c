@@ -1,8 +1,7 @@
 #include "base/thread_pool.h"
 
 #include "base/arithmetic.h"
-
-#include <rushlight/runtime.h>
+#include "base/thread_count.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -34,7 +33,7 @@ typedef struct worker {
 
 static share taken;
 static worker workers[RUSH_MAX_THREADS - 1];
-static atomic_int worker_count;
+static atomic_int worker_count, cpu_count, caller_count;
 static atomic_flag starting_workers = ATOMIC_FLAG_INIT;
 
 int64_t monotonic_nanoseconds(void) {
@@ -116,11 +115,26 @@ static void *worker_main(void *argument) {
 /* Threads do not survive a fork, so the child starts its own. */
 static void forget_workers(void) {
     atomic_store(&worker_count, 0);
+    atomic_store(&caller_count, 0);
     atomic_flag_clear(&starting_workers);
 }
 
-static void watch_for_forks(void) {
+static void register_for_forks(void) {
     pthread_atfork(NULL, NULL, forget_workers);
+}
+
+static void watch_for_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_for_forks);
+}
+
+void caller_starts(void) {
+    watch_for_forks();
+    atomic_fetch_add_explicit(&caller_count, 1, memory_order_relaxed);
+}
+
+void caller_ends(void) {
+    atomic_fetch_sub_explicit(&caller_count, 1, memory_order_relaxed);
 }
 
 static bool start_worker(worker *w) {
@@ -134,9 +148,9 @@ static bool start_worker(worker *w) {
 }
 
 static void start_workers(int wanted) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_forks);
+    watch_for_forks();
     if (atomic_flag_test_and_set(&starting_workers)) return;
+    atomic_store(&cpu_count, available_cpus());
     /* Workers inherit a full mask, which keeps the program's signal handlers on its own threads. */
     sigset_t all;
     sigset_t saved;
@@ -151,7 +165,8 @@ static void start_workers(int wanted) {
 /* Offers shares 1 and up to free workers, and gives the number of shares that have a thread. */
 static int recruit(share *shares, int threads, worker **helpers) {
     if (atomic_load(&worker_count) < threads - 1) start_workers(threads - 1);
-    int available = atomic_load(&worker_count);
+    int64_t spare_cpus = max64(atomic_load(&cpu_count), threads) - atomic_load(&caller_count);
+    int64_t available = clamp64(spare_cpus, 0, atomic_load(&worker_count));
     int manned = 1;
     for (worker *w = workers; w < workers + available && manned < threads; w++) {
         share *none = NULL;

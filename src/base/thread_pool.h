@@ -11,6 +11,11 @@ typedef void task_function(const void *context, int64_t task, int thread);
  * workers are busy or cannot be started. Each thread starts on its own run of consecutive tasks. */
 void parallel_for(int threads, int64_t count, task_function *function, const void *context);
 
+/* These bracket a request. Workers leave a CPU to each one, or a caller would wait for a helper that the
+ * system has set aside to run another. */
+void caller_starts(void);
+void caller_ends(void);
+
 int64_t monotonic_nanoseconds(void);
 
 #endif

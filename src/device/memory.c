@@ -54,3 +54,9 @@ void host_free(void *memory) {
         memory = atomic_exchange(&kept_blocks[i], memory);
     free(memory);
 }
+
+void host_trim(void) {
+    for (size_t i = 0; i < COUNT_OF(kept_blocks); i++)
+        free(atomic_exchange(&kept_blocks[i], NULL));
+    malloc_trim(0);
+}

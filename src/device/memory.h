@@ -23,4 +23,7 @@ device_name device_text(rush_device device);
 RUSH_MUST_USE rush_status host_allocate(int64_t bytes, void **memory);
 void host_free(void *memory);
 
+/* Gives freed memory back to the system. */
+void host_trim(void);
+
 #endif

@@ -33,22 +33,36 @@ static void loader_free(pt2_loader *loader) {
     zip_free(&loader->archive);
 }
 
-rush_status rush_model_load(const char *path, const rush_load_options *options, rush_model **model) {
-    rush_load_options chosen;
-    mapping *file = NULL;
-    TRY(read_load_options(options, &chosen));
-    TRY(error_in(mapping_open(path, &file), path));
+static rush_status load(mapping *file, const rush_load_options *options, rush_model **model) {
     graph g = {0};
     pt2_loader loader = {&g};
     rush_status status = read_graph(&loader, file);
     loader_free(&loader);
     generated_kernels kernels = {0};
-    if (status == RUSH_OK && chosen.kernels) status = kernel_file_read(chosen.kernels, &g, &kernels);
-    if (status == RUSH_OK) status = model_create(&g, &kernels, &chosen, model);
+    if (status == RUSH_OK && options->kernels) status = kernel_file_read(options->kernels, &g, &kernels);
+    if (status == RUSH_OK) status = model_create(&g, &kernels, options, model);
     generated_free(&kernels);
     graph_free(&g);
+    return status;
+}
+
+rush_status rush_model_load(const char *path, const rush_load_options *options, rush_model **model) {
+    rush_load_options chosen;
+    mapping *file = NULL;
+    TRY(read_load_options(options, &chosen));
+    TRY(error_in(mapping_open(path, &file), path));
+    rush_status status = load(file, &chosen, model);
     /* Whatever the passes read and requests never will, such as folded weights, leaves resident memory. */
     mapping_evict(file, file->data, file->size);
     mapping_release(file);
     return error_in(status, path);
+}
+
+rush_status rush_model_load_buffer(const void *data, size_t size, const rush_load_options *options,
+                                   rush_model **model) {
+    rush_load_options chosen;
+    TRY(read_load_options(options, &chosen));
+    if (size == 0) return FAIL(RUSH_BAD_FILE, "the model's buffer is empty");
+    mapping file = {.data = data, .size = size, .is_borrowed = true};
+    return error_in(load(&file, &chosen, model), "the model's buffer");
 }

@@ -28,6 +28,13 @@ static lane *take_idle(lane_pool *pool, rush_cuda_stream stream, bool on_own_str
     return taken;
 }
 
+static void put_idle(lane_pool *pool, lane *l) {
+    lock_object(pool);
+    l->next = pool->idle;
+    pool->idle = l;
+    unlock_object(pool);
+}
+
 static rush_status create(int device, lane **created) {
     rush_cuda_stream stream = NULL;
     TRY(rush_cuda_stream_create(device, &stream));
@@ -60,16 +67,30 @@ void lane_return(lane_pool *pool, lane *borrowed, bool has_work_queued) {
     borrowed->is_busy = has_work_queued && cuda_event_record(device, &borrowed->done) == RUSH_OK;
     rush_status unreported = rush_cuda_set_current_stream(device, borrowed->callers);
     (void)unreported;
-    lock_object(pool);
-    borrowed->next = pool->idle;
-    pool->idle = borrowed;
-    unlock_object(pool);
+    put_idle(pool, borrowed);
 }
 
 static void release(const lane *l, lane_memory *memory) {
     cuda_free(l->device, memory->data);
     cuda_note_resident(l->device, -memory->bytes);
     *memory = (lane_memory){0};
+}
+
+void lane_pool_shrink(lane_pool *pool) {
+    lock_object(pool);
+    lane *taken = pool->idle;
+    pool->idle = NULL;
+    unlock_object(pool);
+    bool are_done = taken && rush_cuda_synchronize(taken->device) == RUSH_OK;
+    for (lane *next = NULL; taken; taken = next) {
+        next = taken->next;
+        if (are_done) {
+            release(taken, &taken->slab);
+            release(taken, &taken->scratch);
+            taken->generation++;
+        }
+        put_idle(pool, taken);
+    }
 }
 
 void lane_pool_clear(lane_pool *pool) {

@@ -36,6 +36,8 @@ typedef struct lane_pool {
 RUSH_MUST_USE rush_status lane_borrow(lane_pool *pool, int device, bool on_own_stream, lane **borrowed);
 /* Accepts NULL. */
 void lane_return(lane_pool *pool, lane *borrowed, bool has_work_queued);
+/* Waits for the device, and frees the idle lanes' slabs and scratch. */
+void lane_pool_shrink(lane_pool *pool);
 /* The device has finished their work. */
 void lane_pool_clear(lane_pool *pool);
 

@@ -24,6 +24,8 @@ rush_status read_load_options(const rush_load_options *given, rush_load_options 
     REQUIRE(!known.kernels || !known.no_fuse, "a kernel file is of no use with fusion turned off");
     REQUIRE(known.embedding_bits == 0 || known.embedding_bits == 8 || known.embedding_bits == 4,
             "embedding tables can be quantised to 8 or 4 bits, not %" PRId64, known.embedding_bits);
+    REQUIRE(known.scratch_limit >= 0, "the scratch limit must not be negative, but is %" PRId64,
+            known.scratch_limit);
     if (known.threads == 0) known.threads = rush_threads();
     *options = known;
     return RUSH_OK;
@@ -69,7 +71,11 @@ rush_status model_create(graph *g, generated_kernels *from_file, const rush_load
                          rush_model **model) {
     rush_model *created = malloc(sizeof *created);
     if (!created) return out_of_memory();
-    *created = (rush_model){*g, *from_file, {options->threads, !options->no_fuse, &created->generated}};
+    *created = (rush_model){*g,
+                            *from_file,
+                            {options->threads, !options->no_fuse, &created->generated},
+                            .scratch_limit = options->scratch_limit,
+                            .references = 1};
     *g = (graph){0};
     *from_file = (generated_kernels){0};
     rush_status status = prepare(created, options);
@@ -86,8 +92,21 @@ rush_status model_find_plan(const rush_model *model, const segment_start *start,
     return plan_cache_get(cache, &model->graph, model->options, start, scratch, found);
 }
 
+void rush_model_release_scratch(const rush_model *model) {
+    plan_cache_clear(&model->caches->first_plans);
+    plan_cache_clear(&model->caches->later_plans);
+    slab_pool_clear(&model->caches->slabs);
+    lane_pool_shrink(&model->caches->lanes);
+    host_trim();
+}
+
+rush_model *rush_model_retain(rush_model *model) {
+    atomic_fetch_add(&model->references, 1);
+    return model;
+}
+
 void rush_model_destroy(rush_model *model) {
-    if (!model) return;
+    if (!model || atomic_fetch_sub(&model->references, 1) != 1) return;
     /* Weights do not know which streams have read them. A device that fails here runs nothing more. */
     rush_status unreported =
         model->graph.is_uploaded ? rush_cuda_synchronize(model->graph.device.index) : RUSH_OK;

@@ -19,6 +19,8 @@ struct rush_model {
     generated_kernels generated;
     plan_options options;
     char *description;
+    int64_t scratch_limit;
+    atomic_long references;
     model_caches *caches;
 };
 

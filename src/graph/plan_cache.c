@@ -78,22 +78,12 @@ static plan *look_up(plan_cache *cache, const plan_key *key) {
     return NULL;
 }
 
-static plan *evict_oldest(plan_cache *cache) {
-    plan *oldest = cache->entries[--cache->count].plan;
-    cache->bytes -= oldest->resident_bytes;
-    return oldest;
-}
-
-static void insert(plan_cache *cache, const plan_key *key, plan *p, size_t most) {
-    int64_t *numbers = arena_copy(&p->owner.memory, key->numbers, key->length * sizeof(int64_t));
+/* Called with the lock, which it gives up. */
+static void shrink_and_unlock(plan_cache *cache, size_t most) {
     plan *evicted = NULL;
-    lock_object(cache);
-    if (numbers && !look_up(cache, key)) {
-        promote(cache, cache->count++, (cached_plan){plan_retain(p), key->hash, numbers, key->length});
-        cache->bytes += p->resident_bytes;
-    }
     while (cache->count > most || (cache->count > 1 && cache->bytes > MAX_CACHED_PLAN_BYTES)) {
-        plan *oldest = evict_oldest(cache);
+        plan *oldest = cache->entries[--cache->count].plan;
+        cache->bytes -= oldest->resident_bytes;
         oldest->next_evicted = evicted;
         evicted = oldest;
     }
@@ -103,6 +93,16 @@ static void insert(plan_cache *cache, const plan_key *key, plan *p, size_t most)
         next = evicted->next_evicted;
         plan_release(evicted);
     }
+}
+
+static void insert(plan_cache *cache, const plan_key *key, plan *p, size_t most) {
+    int64_t *numbers = arena_copy(&p->owner.memory, key->numbers, key->length * sizeof(int64_t));
+    lock_object(cache);
+    if (numbers && !look_up(cache, key)) {
+        promote(cache, cache->count++, (cached_plan){plan_retain(p), key->hash, numbers, key->length});
+        cache->bytes += p->resident_bytes;
+    }
+    shrink_and_unlock(cache, most);
 }
 
 rush_status plan_cache_get(plan_cache *cache, const graph *g, plan_options options,
@@ -124,6 +124,6 @@ rush_status plan_cache_get(plan_cache *cache, const graph *g, plan_options optio
 }
 
 void plan_cache_clear(plan_cache *cache) {
-    while (cache->count > 0)
-        plan_release(evict_oldest(cache));
+    lock_object(cache);
+    shrink_and_unlock(cache, 0);
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 struct rush_state {
-    const rush_model *model;
+    rush_model *model; /* retained */
     storage *storages[];
 };
 
@@ -18,7 +18,7 @@ rush_status rush_state_create(const rush_model *model, rush_state **state) {
     const graph *g = &model->graph;
     rush_state *created = calloc(1, sizeof *created + g->state_count * sizeof(storage *));
     if (!created) return out_of_memory();
-    created->model = model;
+    created->model = rush_model_retain((rush_model *)model);
     rush_status status = RUSH_OK;
     for (size_t i = 0; i < g->state_count && status == RUSH_OK; i++)
         status = storage_lazy_clone(g->states[i], &created->storages[i]);
@@ -30,8 +30,10 @@ rush_status rush_state_create(const rush_model *model, rush_state **state) {
 }
 
 void rush_state_destroy(rush_state *state) {
-    for (size_t i = 0; state && i < state->model->graph.state_count; i++)
+    if (!state) return;
+    for (size_t i = 0; i < state->model->graph.state_count; i++)
         storage_release(state->storages[i]);
+    rush_model_destroy(state->model);
     free(state);
 }
 
@@ -148,6 +150,19 @@ static rush_status run_on_cpu(const request *r, const plan *p, uintptr_t *bases,
     return status;
 }
 
+/* What a segment hands to the next counts too, but the model's outputs do not. */
+static rush_status check_scratch(const request *r, const plan *p) {
+    int64_t limit = r->model->scratch_limit;
+    int64_t bytes = p->slab_bytes;
+    for (size_t i = p->first_output; i < p->bound_count && !p->end.is_last && bytes <= limit; i++)
+        bytes += p->bound[i].bytes;
+    if (limit == 0 || bytes <= limit) return RUSH_OK;
+    return FAIL(RUSH_OUT_OF_MEMORY,
+                "these inputs need at least %" PRId64
+                " bytes of scratch memory, but the model's scratch limit is %" PRId64,
+                bytes, limit);
+}
+
 /* Gives the values that the plan ends with, owned. */
 static rush_status run_plan(request *r, plan *p, double *seconds, rush_value **values) {
     origin *origins = ARENA_NEW(&r->scratch, origin, p->bound_count);
@@ -219,6 +234,7 @@ static rush_status find_timing(timings *times, plan *p, double **seconds) {
 static rush_status run_segment(request *r, plan *p, rush_value *outputs) {
     double *seconds = NULL;
     rush_value *values = NULL;
+    TRY(check_scratch(r, p));
     if (r->times) TRY(find_timing(r->times, p, &seconds));
     TRY(run_plan(r, p, seconds, &values));
     if (!p->end.is_last) return advance(r, p, values, seconds);
@@ -298,7 +314,11 @@ rush_status model_run(const rush_model *model, rush_state *state, const rush_val
     REQUIRE(!g->is_plan_only, "the model was loaded with plan_only, so it cannot run");
     TRY(check_input_types(g, inputs, input_count));
     TRY(check_input_devices(g, inputs, &any_on_gpu));
-    return is_for_gpu(g) ? run_on_gpu(&r, outputs, !any_on_gpu) : run_segments(&r, outputs);
+    if (is_for_gpu(g)) return run_on_gpu(&r, outputs, !any_on_gpu);
+    caller_starts();
+    rush_status status = run_segments(&r, outputs);
+    caller_ends();
+    return status;
 }
 
 rush_status rush_model_run(const rush_model *model, rush_state *state, const rush_value *inputs,

@@ -116,7 +116,7 @@ rush_status storage_wrap(const rush_memory *memory, int64_t bytes, storage **cre
 
 rush_status storage_map(mapping *file, const void *start, int64_t bytes, int64_t alignment,
                         storage **created) {
-    if ((uintptr_t)start % (uintptr_t)alignment != 0) {
+    if (file->is_borrowed || (uintptr_t)start % (uintptr_t)alignment != 0) {
         TRY(storage_copy((rush_device){RUSH_DEVICE_CPU, 0}, start, bytes, created));
         mapping_evict(file, start, (size_t)bytes);
         return RUSH_OK;

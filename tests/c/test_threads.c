@@ -63,6 +63,53 @@ static void meet_a_worker(void) {
     alarm(0);
 }
 
+typedef struct hold {
+    pthread_barrier_t inside, released;
+} hold;
+
+static void stay(const void *context, int64_t task, int thread) {
+    meet(&((hold *)context)->inside, task, thread);
+    meet(&((hold *)context)->released, task, thread);
+}
+
+static void *hold_every_worker(void *h) {
+    parallel_for(THREADS, THREADS, stay, h);
+    return NULL;
+}
+
+TEST(a_caller_does_not_wait_for_one_that_holds_every_worker) {
+    hold h;
+    pthread_t holder;
+    pthread_barrier_init(&h.inside, NULL, THREADS + 1);
+    pthread_barrier_init(&h.released, NULL, THREADS + 1);
+    alarm(60);
+    assert_int_equal(pthread_create(&holder, NULL, hold_every_worker, &h), 0);
+    pthread_barrier_wait(&h.inside);
+    assert_non_null(run_regions(&h));
+    pthread_barrier_wait(&h.released);
+    pthread_join(holder, NULL);
+    alarm(0);
+}
+
+static void note_helper(const void *context, int64_t task, int thread) {
+    (void)task;
+    if (thread > 0) atomic_store((atomic_bool *)context, true);
+    usleep(100);
+}
+
+TEST(workers_stand_aside_when_each_cpu_has_a_caller) {
+    atomic_bool was_helped = false;
+    int callers = (int)max64(available_cpus(), 2);
+    for (int i = 0; i < callers; i++)
+        caller_starts();
+    parallel_for(2, 200, note_helper, &was_helped);
+    assert_false(was_helped);
+    caller_ends();
+    meet_a_worker();
+    for (int i = 1; i < callers; i++)
+        caller_ends();
+}
+
 typedef struct rounding_probe {
     pthread_barrier_t barrier;
     float sums[2];
@@ -164,6 +211,8 @@ TEST(cgroup_quotas_cap_the_count) {
     assert_true(chdir("/") == 0 && nftw(root, remove_entry, 4, FTW_DEPTH) == 0);
 }
 
-RUN_TESTS(CASE(concurrent_callers_each_get_every_task_run_once), CASE(workers_adopt_the_callers_float_mode),
+RUN_TESTS(CASE(a_caller_does_not_wait_for_one_that_holds_every_worker),
+          CASE(workers_stand_aside_when_each_cpu_has_a_caller),
+          CASE(concurrent_callers_each_get_every_task_run_once), CASE(workers_adopt_the_callers_float_mode),
           CASE(idle_workers_sleep_and_wake), CASE(a_forked_child_starts_workers_of_its_own),
           CASE(the_default_count_follows_the_affinity_mask), CASE(cgroup_quotas_cap_the_count))

@@ -109,6 +109,10 @@ def test_version() -> None:
         ("run m.pt2 --json", "run does not take --json"),
         ("run m.pt2 --profile", "run does not take --profile"),
         ("bench m.pt2 --runs 99999999999999999999", "--runs takes a number"),
+        ("bench m.pt2 --callers 0", "--callers takes a number from 1 to 1024"),
+        ("run m.pt2 --callers 2", "run does not take --callers"),
+        ("run m.pt2 --scratch-limit 1G", "--scratch-limit takes a number"),
+        ("inspect m.pt2 --scratch-limit 9", "inspect does not take --scratch-limit"),
         ("bench m.pt2 --output o", "bench does not take --output"),
         ("bench m.pt2 --plan", "bench does not take --plan"),
         ("inspect m.pt2 --runs 1", "inspect does not take --runs"),
@@ -367,6 +371,16 @@ def test_bench_json(bag_file: Path) -> None:
     assert (report["runs"], report["threads"], report["inputs_made_up"]) == (7, 3, False)
     assert report["isa"] in {"avx512", "avx2", "neon", "baseline"}
     assert result.stderr == ""
+
+
+def test_bench_with_several_callers(bag_file: Path, mixed: Path) -> None:
+    for arguments in (BAGS, "-i", bag_file), (mixed,):
+        report = json.loads(rushlight("bench", *arguments, "--json", "--runs=7", "--callers=3").stdout)
+        assert (report["callers"], report["runs"]) == (3, 21)
+        assert report["median_ms"] == report["p50_ms"] <= report["p90_ms"] <= report["p99_ms"]
+        assert 0 < report["runs_per_second"] <= 3e3 / report["min_ms"]
+    failed = rushlight("bench", BAGS, "-i", bag_file, "--callers=3", "--scratch-limit=1", status=1)
+    assert failed.stderr.count("scratch limit is 1") == 1
 
 
 def test_bench_makes_up_valid_inputs_and_says_so(mixed: Path) -> None:

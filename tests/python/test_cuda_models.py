@@ -170,13 +170,14 @@ def test_more_streams_than_lanes_take_turns(mixer):
         assert_close(result, Mixer()(x))
 
 
-def test_threads_run_at_once_while_another_waits_for_the_device(mixer):
+@pytest.mark.parametrize("waits_by", ["synchronize", "release_scratch"])
+def test_threads_run_at_once_while_another_waits_for_the_device(mixer, waits_by):
     inputs = [sample(2 + i % 6) for i in range(48)]
     done = threading.Event()
 
     def wait_often():
         while not done.wait(0.0002):
-            rl.cuda.synchronize()
+            rl.cuda.synchronize() if waits_by == "synchronize" else mixer.release_scratch()
 
     with ThreadPoolExecutor(4) as pool:
         waiter = pool.submit(wait_often)
