@@ -1,6 +1,7 @@
 #include "base/thread_pool.h"
 
 #include "base/arithmetic.h"
+#include "base/openmp.h"
 #include "base/thread_count.h"
 
 #include <pthread.h>
@@ -189,6 +190,15 @@ static void dismiss(worker *helper, share *offered) {
     }
 }
 
+static void work_as_guest(void *context, int thread) {
+    share *shares = context;
+    if (thread >= shares->thread_count) return;
+    uint64_t hosts_mode = float_mode();
+    set_float_mode(shares->float_mode);
+    work(&shares[thread]);
+    set_float_mode(hosts_mode);
+}
+
 void parallel_for(int threads, int64_t count, task_function *function, const void *context) {
     threads = (int)min64(threads, count);
     if (threads <= 1) {
@@ -202,6 +212,7 @@ void parallel_for(int threads, int64_t count, task_function *function, const voi
     for (int i = 0; i < threads; i++)
         shares[i] =
             (share){count * i / threads, count * (i + 1) / threads, function, context, i, threads, mode};
+    if (run_on_openmp_team(threads, work_as_guest, shares)) return;
     int manned = recruit(shares, threads, helpers);
     work(&shares[0]);
     for (int i = 1; i < manned; i++)
