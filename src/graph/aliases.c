@@ -1,4 +1,5 @@
 #include "graph/passes.h"
+#include "te/ir/map.h"
 
 /* `to` looks at strides only when it is given a format. */
 static bool is_layout_sensitive(const graph_node *node) {
@@ -62,16 +63,30 @@ static void mark_written(graph_value *v) {
         mark_written(v->items[i]);
 }
 
-static rush_status make_state(graph *g, graph_value *v) {
+static rush_status make_state(graph *g, graph_value *v, te_map *state_indices) {
     storage *memory = v->constant.tensor->storage;
+    const te_map_value *known = te_map_find(state_indices, memory);
     v->role = VALUE_STATE;
-    while (v->state_index < g->state_count && g->states[v->state_index] != memory)
-        v->state_index++;
-    if (v->state_index < g->state_count) return RUSH_OK;
+    v->state_index = known ? (size_t)known->integer : g->state_count;
+    if (known) return RUSH_OK;
     g->states = arena_extend(&g->memory, g->states, g->state_count, sizeof(storage *));
-    if (!g->states) return RUSH_OUT_OF_MEMORY;
+    if (!g->states || !te_map_put(state_indices, memory, (te_map_value){.integer = (int64_t)g->state_count}))
+        return out_of_memory();
     g->states[g->state_count++] = memory;
     return RUSH_OK;
+}
+
+static rush_status find_external_groups(graph *g) {
+    te_map state_indices = {0};
+    rush_status status = RUSH_OK;
+    for (size_t i = 0; i < g->value_count && status == RUSH_OK; i++) {
+        graph_value *v = g->values[i];
+        if (v->constant.kind == RUSH_KIND_TENSOR && group_of(v)->group_is_written)
+            status = make_state(g, v, &state_indices);
+        if (v->role == VALUE_INPUT || v->role == VALUE_STATE) group_of(v)->group_is_external = true;
+    }
+    te_map_free(&state_indices);
+    return status;
 }
 
 rush_status analyze_aliases(graph *g) {
@@ -88,11 +103,7 @@ rush_status analyze_aliases(graph *g) {
         if (is_layout_sensitive(node) && node->result_count > 0 && !node->results[0]->is_fresh)
             group_of(node->results[0])->group_is_layout_sensitive = true;
     }
-    for (size_t i = 0; i < g->value_count; i++) {
-        graph_value *v = g->values[i];
-        if (v->constant.kind == RUSH_KIND_TENSOR && group_of(v)->group_is_written) TRY(make_state(g, v));
-        if (v->role == VALUE_INPUT || v->role == VALUE_STATE) group_of(v)->group_is_external = true;
-    }
+    TRY(find_external_groups(g));
     for (graph_input *input = g->inputs; input < g->inputs + g->input_count; input++)
         input->is_written = input->value && group_of(input->value)->group_is_written;
     return RUSH_OK;

@@ -41,6 +41,7 @@ typedef struct draft_buffer {
     struct draft_step *fusable_writer;
     size_t mentions;
     bag_marks marks;
+    struct occupant *occupant; /* while it is alive in the slab */
 } draft_buffer;
 
 enum { FIRST_OUTPUT = MAX_KERNEL_INPUTS, WORKSPACE = FIRST_OUTPUT + MAX_KERNEL_OUTPUTS, STEP_OPERANDS };
@@ -67,6 +68,7 @@ typedef struct draft_step {
     int region_count;
     const struct draft_step *leader;
     struct draft_step *next_member;
+    int follower_count; /* the length of that list */
 
     /* A generated kernel's parameters are its scalars. Of the operands it keeps an output and the workspace.
      */

@@ -4,6 +4,9 @@
 /* Every cached plan keeps its own copy, so larger results are computed on each run instead. */
 #define MAX_FOLDED_BYTES (INT64_C(4) << 20)
 
+/* A chain of in-place writes can take a sweep for each. In a draft that needs more, nothing is folded. */
+#define MAX_SWEEPS 16
+
 static bool step_varies(const draft_step *step) {
     bool varies = step->is_random;
     for (int k = 0; k < WORKSPACE; k++) {
@@ -60,8 +63,11 @@ static rush_status run_now(const draft *d, const draft_step *step) {
 static void find_variation(draft *d, int64_t most_bytes) {
     for (draft_buffer *b = d->buffers; b; b = b->next)
         b->varies = b->role != BUFFER_TEMPORARY || b->placeholder.bytes > most_bytes;
-    while (spread_variation(d)) {
+    for (int sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+        if (!spread_variation(d)) return;
     }
+    for (draft_buffer *b = d->buffers; b; b = b->next)
+        b->varies = true;
 }
 
 rush_status draft_fold(draft *d) {

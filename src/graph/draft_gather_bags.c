@@ -5,6 +5,9 @@
 #include "kernels/pointwise.h"
 #include "ops/bag_pooling.h"
 
+/* All the gatherings together look through the steps for copies at most this many times. */
+#define MAX_SEARCHES 32
+
 static bool pools(const draft_step *step) {
     return step->kernel == &pooling_kernel;
 }
@@ -167,7 +170,7 @@ static bool take_over(const draft_step *copy, draft_step **writers, size_t count
     return can;
 }
 
-static void take_over_copies(draft *d, gathering members, size_t round) {
+static void take_over_copies(draft *d, gathering members, size_t round, size_t *effort) {
     size_t unread = 0; /* results */
     for (size_t i = members.begin; i < members.end; i++) {
         mark_passed(d->steps[i], round);
@@ -176,7 +179,7 @@ static void take_over_copies(draft *d, gathering members, size_t round) {
         m->writers = &d->steps[i];
         unread++;
     }
-    for (size_t i = members.end; i < d->step_count && unread > 0; i++) {
+    for (size_t i = members.end; i < d->step_count && unread > 0 && *effort > 0; i++, --*effort) {
         draft_step *step = d->steps[i];
         bool is_taken = false;
         for (int k = 0; k < FIRST_OUTPUT && step->kernel; k++) {
@@ -204,10 +207,11 @@ rush_status draft_gather_bags(draft *d) {
             if (buffer_of(&d->steps[i]->operands[k])) buffer_of(&d->steps[i]->operands[k])->mentions++;
         }
     }
+    size_t effort = MAX_SEARCHES * d->step_count;
     for (size_t round = 0; first < d->step_count; first++) {
         if (!pools(d->steps[first])) continue;
         gathering members = reorder(d, first, choose_members(d, first, ++round), spare);
-        take_over_copies(d, members, ++round);
+        take_over_copies(d, members, ++round, &effort);
         first = members.end - 1;
     }
     draft_compact(d);

@@ -6,6 +6,8 @@
 
 /* How far back a producer is sought, which keeps planning linear. */
 #define MAX_DISTANCE 64
+/* A copy adds no node to a region, so a chain of them needs a limit of its own. */
+#define MAX_FOLLOWERS (2 * MAX_REGION_NODES)
 
 typedef struct grouper {
     draft *d;
@@ -81,6 +83,7 @@ static void join(draft_step *joining, draft_step *leader) {
     while (*end)
         end = &(*end)->next_member;
     *end = joining;
+    leader->follower_count += 1 + joining->follower_count;
     joining->region_count = 0;
     for (draft_step *member = joining; member; member = member->next_member)
         member->leader = leader;
@@ -105,7 +108,8 @@ static void gather_producers(grouper *g, size_t to) {
     region *r = keep_merged(g, NULL);
     for (size_t from = to; r && from-- > 0 && to - from <= MAX_DISTANCE;) {
         region *producer = only_region(g->d->steps[from]);
-        if (!producer || !region_feeds(producer, r) || !can_move(g->d, &(movers){{from}, 1}, to) ||
+        if (!producer || step->follower_count + g->d->steps[from]->follower_count >= MAX_FOLLOWERS ||
+            !region_feeds(producer, r) || !can_move(g->d, &(movers){{from}, 1}, to) ||
             !merge(g, producer, r, to))
             continue;
         r = keep_merged(g, producer->node_count > r->node_count ? producer : r);

@@ -3,38 +3,54 @@
 #include "graph/draft.h"
 #include "kernels/pointwise.h"
 
+#include <sys/queue.h>
+
+/* Only this many gaps are compared, the newest, which keeps planning linear. */
+#define MAX_COMPARED_GAPS 64
+
 typedef struct occupant {
     int64_t begin, end;
-    size_t last_use;
+    struct occupant *below, *above;
+    LIST_ENTRY(occupant) gap_link; /* if there is a gap below it */
 } occupant;
 
-/* By offset. */
 typedef struct occupancy {
-    occupant *occupants;
-    size_t count;
+    occupant floor, ceiling;    /* empty, and around all the others */
+    LIST_HEAD(, occupant) gaps; /* but for the one below the ceiling */
 } occupancy;
 
-static void vacate(occupancy *s, size_t position) {
-    size_t kept = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        if (s->occupants[i].last_use >= position) s->occupants[kept++] = s->occupants[i];
-    }
-    s->count = kept;
+static int64_t gap_below(const occupant *o) {
+    return o->above ? o->begin - o->below->end : 0;
 }
 
-static occupant occupy(occupancy *s, const draft_buffer *b, int64_t alignment) {
-    int64_t bytes = round_up(max64(b->placeholder.bytes, 1), alignment);
-    size_t best = s->count;
+static void vacate(occupancy *s, occupant *o) {
+    occupant *above = o->above;
+    if (gap_below(o) > 0) LIST_REMOVE(o, gap_link);
+    if (gap_below(above) > 0) LIST_REMOVE(above, gap_link);
+    o->below->above = above;
+    above->below = o->below;
+    if (gap_below(above) > 0) LIST_INSERT_HEAD(&s->gaps, above, gap_link);
+}
+
+/* Gives the occupant above it. Of equal gaps, it is the lowest. */
+static occupant *find_tightest_gap(occupancy *s, int64_t bytes) {
+    occupant *best = &s->ceiling;
     int64_t best_gap = INT64_MAX;
-    for (size_t i = 0; i < s->count; i++) {
-        int64_t gap = s->occupants[i].begin - (i > 0 ? s->occupants[i - 1].end : 0);
-        if (gap < bytes || gap >= best_gap) continue;
-        best = i;
+    occupant *o = LIST_FIRST(&s->gaps);
+    for (int i = 0; o && i < MAX_COMPARED_GAPS; i++, o = LIST_NEXT(o, gap_link)) {
+        int64_t gap = gap_below(o);
+        if (gap < bytes || gap > best_gap || (gap == best_gap && o->begin > best->begin)) continue;
+        best = o;
         best_gap = gap;
     }
-    int64_t begin = best > 0 ? s->occupants[best - 1].end : 0;
-    memmove(&s->occupants[best + 1], &s->occupants[best], (s->count++ - best) * sizeof(occupant));
-    return s->occupants[best] = (occupant){begin, begin + bytes, b->last_use};
+    return best;
+}
+
+static void occupy(occupancy *s, occupant *o, int64_t bytes) {
+    occupant *above = find_tightest_gap(s, bytes);
+    if (gap_below(above) == bytes) LIST_REMOVE(above, gap_link);
+    *o = (occupant){above->below->end, above->below->end + bytes, above->below, above};
+    o->below->above = above->below = o;
 }
 
 static bool walks_as_output(const draft_step *step, int input) {
@@ -56,38 +72,47 @@ static bool can_overwrite(const draft_step *step, int input) {
 }
 
 /* An elementwise step writes over an input that it is the last to read, which is already in cache. */
-static bool take_over_input(occupancy *s, const draft_step *step, size_t position, draft_buffer *output) {
+static occupant *take_over_input(const draft_step *step, size_t position, const draft_buffer *output) {
     for (int input = 0; input < step_tensor_count(step); input++) {
-        const draft_buffer *b = buffer_of(step_tensor(step, input));
-        bool suits = b && b->role == BUFFER_TEMPORARY && b->last_use == position &&
-                     b->placeholder.bytes == output->placeholder.bytes && can_overwrite(step, input);
-        for (size_t i = 0; i < s->count && suits; i++) {
-            if (s->occupants[i].begin != b->slab_offset) continue;
-            s->occupants[i].last_use = output->last_use;
-            output->slab_offset = b->slab_offset;
-            return true;
-        }
+        draft_buffer *b = buffer_of(step_tensor(step, input));
+        if (!b || !b->occupant || b->last_use != position ||
+            b->placeholder.bytes != output->placeholder.bytes || !can_overwrite(step, input))
+            continue;
+        occupant *taken = b->occupant;
+        b->occupant = NULL;
+        return taken;
     }
-    return false;
+    return NULL;
+}
+
+static rush_status place_operands(draft *d, occupancy *s, const draft_step *step, size_t position) {
+    int64_t alignment = d->is_on_gpu ? CUDA_ALIGNMENT : CACHE_LINE;
+    for (int k = 0; k < step_tensor_count(step); k++) {
+        draft_buffer *b = buffer_of(step_tensor(step, k));
+        if (!b || b->role != BUFFER_TEMPORARY || b->slab_offset >= 0) continue;
+        if (k == FIRST_OUTPUT && !d->is_on_gpu) b->occupant = take_over_input(step, position, b);
+        if (!b->occupant) {
+            b->occupant = ARENA_NEW(&d->context.memory, occupant, 1);
+            if (!b->occupant) return RUSH_OUT_OF_MEMORY;
+            occupy(s, b->occupant, round_up(max64(b->placeholder.bytes, 1), alignment));
+        }
+        b->slab_offset = b->occupant->begin;
+        d->slab_bytes = max64(d->slab_bytes, b->occupant->end);
+        if (d->slab_bytes > MAX_TENSOR_BYTES) return out_of_memory();
+    }
+    return RUSH_OK;
 }
 
 rush_status draft_place(draft *d) {
-    size_t buffer_count = 0;
-    for (const draft_buffer *b = d->buffers; b; b = b->next)
-        buffer_count++;
-    occupancy s = {ARENA_NEW(&d->context.memory, occupant, buffer_count + 1)};
-    if (!s.occupants) return RUSH_OUT_OF_MEMORY;
+    occupancy s = {.floor.above = &s.ceiling, .ceiling.below = &s.floor};
     for (size_t position = 1; position <= d->step_count; position++) {
         const draft_step *step = d->steps[position - 1];
-        vacate(&s, position);
+        TRY(place_operands(d, &s, step, position));
         for (int k = 0; k < step_tensor_count(step); k++) {
             draft_buffer *b = buffer_of(step_tensor(step, k));
-            if (!b || b->role != BUFFER_TEMPORARY || b->slab_offset >= 0) continue;
-            if (k == FIRST_OUTPUT && !d->is_on_gpu && take_over_input(&s, step, position, b)) continue;
-            occupant place = occupy(&s, b, d->is_on_gpu ? CUDA_ALIGNMENT : CACHE_LINE);
-            b->slab_offset = place.begin;
-            d->slab_bytes = max64(d->slab_bytes, place.end);
-            if (d->slab_bytes > MAX_TENSOR_BYTES) return out_of_memory();
+            if (!b || !b->occupant || b->last_use != position) continue;
+            vacate(&s, b->occupant);
+            b->occupant = NULL;
         }
     }
     return RUSH_OK;

@@ -5,10 +5,12 @@
 #include "ops/elementwise.h"
 #include "ops/embedding.h"
 #include "ops/table_batched.h"
+#include "te/ir/map.h"
 
 typedef struct conversion {
     tensor values;
-    graph_value *rows; /* NULL if the table stays as it is */
+    graph_value *rows;                  /* NULL if the table stays as it is */
+    const struct conversion *neighbour; /* the last before it whose values start at the same address */
 } conversion;
 
 typedef struct quantizer {
@@ -16,8 +18,7 @@ typedef struct quantizer {
     rush_row_format format;
     int threads;
     arena scratch;
-    conversion *done; /* the graph holds their values until the pass ends */
-    size_t count;
+    te_map done; /* conversions, by their values' address; the graph holds those until the pass ends */
 } quantizer;
 
 static bool is_table_batched(const graph_node *node) {
@@ -79,15 +80,17 @@ static rush_status quantized(quantizer *q, const graph_value *table, int64_t for
     conversion c = {0};
     *rows = NULL;
     if (!view_as_floats(constant_tensor(table), format, width, &c.values)) return RUSH_OK;
-    for (size_t i = 0; i < q->count; i++) {
-        if (!same_view(&q->done[i].values, &c.values)) continue;
-        *rows = q->done[i].rows;
+    const void *address = rush_tensor_const_data(&c.values);
+    const te_map_value *found = te_map_find(&q->done, address);
+    c.neighbour = found ? found->pointer : NULL;
+    for (const conversion *done = c.neighbour; done; done = done->neighbour) {
+        if (!same_view(&done->values, &c.values)) continue;
+        *rows = done->rows;
         return RUSH_OK;
     }
     TRY(convert(q, &c));
-    q->done = arena_extend(&q->scratch, q->done, q->count, sizeof c);
-    if (!q->done) return RUSH_OUT_OF_MEMORY;
-    q->done[q->count++] = c;
+    const conversion *kept = arena_copy(&q->scratch, &c, sizeof c);
+    if (!kept || !te_map_put(&q->done, address, (te_map_value){kept})) return out_of_memory();
     *rows = c.rows;
     return RUSH_OK;
 }
@@ -140,6 +143,7 @@ rush_status quantize_tables(graph *g, int bits, int threads) {
         else if (is_embedding_bag(node->op->row))
             status = quantize_bag(&q, node);
     }
+    te_map_free(&q.done);
     arena_free(&q.scratch);
     if (status == RUSH_OK) remove_dead_code(g);
     return status;

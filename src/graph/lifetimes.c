@@ -9,11 +9,17 @@ static void note_use(graph_value *v, size_t position) {
 }
 
 /* What comes into a loop from outside is needed again on its next pass. */
-static void extend_over_loop(graph *g, size_t top, size_t bottom) {
-    for (size_t i = 0; i < g->value_count; i++) {
-        graph_value *v = g->values[i];
-        if (v->defined_from <= top && v->needed_until > top)
-            v->needed_until = max64((int64_t)v->needed_until, (int64_t)bottom + 1);
+static void extend_over_loop(graph_value *v, size_t top, size_t bottom) {
+    if (!v) return;
+    if (v->defined_from <= top) v->needed_until = bottom + 1;
+    for (size_t i = 0; i < v->item_count; i++)
+        extend_over_loop(v->items[i], top, bottom);
+}
+
+static void note_loop(const graph *g, size_t top, size_t bottom) {
+    for (size_t position = top; position <= bottom; position++) {
+        for (int i = 0; i < MAX_PARAMETERS; i++)
+            extend_over_loop(g->nodes[position].arguments[i], top, bottom);
     }
 }
 
@@ -30,7 +36,7 @@ void analyze_lifetimes(graph *g) {
         for (int i = 0; i < MAX_PARAMETERS; i++)
             note_use(node->arguments[i], position);
         if (control_of(node->op->row) == CONTROL_JUMP && jump_target(node) <= position)
-            extend_over_loop(g, jump_target(node), position);
+            note_loop(g, jump_target(node), position);
     }
     for (size_t i = 0; i < g->output_count; i++)
         note_use(g->outputs[i].value, g->node_count);

@@ -5,6 +5,32 @@
 
 #define MAX_MADE_UP_BYTES (INT64_C(16) << 20)
 
+typedef struct split_size {
+    const graph_value *whole;
+    int64_t index, count;
+    struct split_size *next;
+} split_size;
+
+rush_status data_maker_init(data_maker *maker, const graph *g, arena *memory) {
+    *maker = (data_maker){ARENA_NEW(memory, rush_value, g->value_count),
+                          ARENA_NEW(memory, split_size *, g->value_count)};
+    if (!maker->with_data || !maker->splits) return RUSH_OUT_OF_MEMORY;
+    for (size_t position = g->node_count; position-- > 0;) {
+        const graph_node *node = &g->nodes[position];
+        const graph_value *sizes = node->arguments[1];
+        if (!is_op(node, "aten.split_with_sizes.default") || !node->arguments[0] || !sizes) continue;
+        rush_value dim = constant_argument(node, 2);
+        if (dim.kind != RUSH_KIND_INT || dim.integer != 0) continue;
+        for (size_t i = sizes->item_count; i-- > 0;) {
+            split_size **first = &maker->splits[sizes->items[i]->id];
+            split_size size = {node->arguments[0], (int64_t)i, (int64_t)sizes->item_count, *first};
+            *first = arena_copy(memory, &size, sizeof size);
+            if (!*first) return RUSH_OUT_OF_MEMORY;
+        }
+    }
+    return RUSH_OK;
+}
+
 static rush_status make_up_strided(op_context *context, const tensor *like, made_up_data data, tensor *made) {
     if (tensor_bytes(like) > MAX_MADE_UP_BYTES) return FAIL(RUSH_UNSUPPORTED, "too much data to make up");
     *made = new_temporary(context, like, like->dtype, ROW_MAJOR);
@@ -32,12 +58,14 @@ static rush_status make_up_sparse(op_context *context, const tensor *like, made_
 }
 
 static rush_status make_up(op_context *context, const graph_value *v, made_up_data data,
-                           rush_value *environment) {
-    for (size_t i = 0; v && i < v->item_count; i++)
-        TRY(make_up(context, v->items[i], data, environment));
-    if (!v || environment[v->id].kind != RUSH_KIND_TENSOR) return RUSH_OK;
+                           const rush_value *environment, rush_value *with_data) {
+    if (!v) return RUSH_OK;
+    for (size_t i = 0; i < v->item_count; i++)
+        TRY(make_up(context, v->items[i], data, environment, with_data));
+    with_data[v->id] = environment[v->id];
+    if (environment[v->id].kind != RUSH_KIND_TENSOR) return RUSH_OK;
     const tensor *like = environment[v->id].tensor;
-    tensor *made = environment[v->id].tensor = ARENA_NEW(&context->memory, tensor, 1);
+    tensor *made = with_data[v->id].tensor = ARENA_NEW(&context->memory, tensor, 1);
     return made ? (is_sparse(like) ? make_up_sparse : make_up_strided)(context, like, data, made)
                 : RUSH_OUT_OF_MEMORY;
 }
@@ -54,8 +82,18 @@ static rush_status give_placeholders(op_context *context, const rush_value *resu
     return RUSH_OK;
 }
 
-rush_status make_up_results(op_context *context, const graph_node *node, made_up_data data,
-                            size_t value_count, rush_value *environment) {
+static void fit_to_split(const data_maker *maker, size_t id, rush_value *environment) {
+    for (const split_size *size = maker->splits[id]; size; size = size->next) {
+        rush_value whole = value_in(environment, size->whole);
+        if (whole.kind != RUSH_KIND_TENSOR || whole.tensor->rank == 0) continue;
+        int64_t total = whole.tensor->sizes[0];
+        environment[id] = rush_value_int(total / size->count + (size->index < total % size->count));
+        return;
+    }
+}
+
+rush_status make_up_results(const data_maker *maker, op_context *context, const graph_node *node,
+                            made_up_data data, rush_value *environment) {
     const rush_value *results = NULL;
     context->shapes_only = true;
     rush_status status = invoke_node(context, node, environment, &results);
@@ -65,34 +103,12 @@ rush_status make_up_results(op_context *context, const graph_node *node, made_up
         TRY(give_placeholders(context, results, node->result_count));
     } else {
         if (strncmp(rush_op_name(node->op), "aten.", strlen("aten.")) != 0) return status;
-        rush_value *with_data = arena_copy(&context->memory, environment, value_count * sizeof *environment);
-        if (!with_data) return RUSH_OUT_OF_MEMORY;
         for (int i = 0; i < MAX_PARAMETERS; i++)
-            TRY(make_up(context, node->arguments[i], data, with_data));
-        TRY(invoke_node(context, node, with_data, &results));
+            TRY(make_up(context, node->arguments[i], data, environment, maker->with_data));
+        TRY(invoke_node(context, node, maker->with_data, &results));
     }
     for (size_t i = 0; i < node->result_count; i++)
         environment[node->results[i]->id] = results[i];
+    if (is_item(node)) fit_to_split(maker, node->results[0]->id, environment);
     return RUSH_OK;
-}
-
-void fit_to_split(const graph *g, const graph_node *item, rush_value *environment) {
-    if (!is_item(item)) return;
-    for (const graph_node *node = item; node < g->nodes + g->node_count; node++) {
-        if (!is_op(node, "aten.split_with_sizes.default") || !node->arguments[0] || !node->arguments[1])
-            continue;
-        rush_value whole = value_in(environment, node->arguments[0]);
-        rush_value dim = constant_argument(node, 2);
-        if (whole.kind != RUSH_KIND_TENSOR || whole.tensor->rank == 0 || dim.kind != RUSH_KIND_INT ||
-            dim.integer != 0)
-            continue;
-        const graph_value *sizes = node->arguments[1];
-        int64_t total = whole.tensor->sizes[0];
-        int64_t count = (int64_t)sizes->item_count;
-        for (int64_t i = 0; i < count; i++) {
-            if (sizes->items[i] != item->results[0]) continue;
-            environment[item->results[0]->id] = rush_value_int(total / count + (i < total % count));
-            return;
-        }
-    }
 }

@@ -10,13 +10,18 @@ typedef struct made_up_data {
     int64_t number;
 } made_up_data;
 
-/* Puts in `environment` results that the node could give, which live as long as the context. An operator with
- * a shape-only form, as a program's own has, is not run. */
-RUSH_MUST_USE rush_status make_up_results(op_context *context, const graph_node *node, made_up_data data,
-                                          size_t value_count, rush_value *environment);
+/* What the probes of one graph share. Each array is by id. */
+typedef struct data_maker {
+    rush_value *with_data;      /* room for a node's arguments */
+    struct split_size **splits; /* where a number is one of a split's sizes, in the nodes' order */
+} data_maker;
 
-/* If a later node splits a tensor of `environment` with the number that `item` gave as one of the sizes,
- * makes that number an even share, so that the sizes add up. */
-void fit_to_split(const graph *g, const graph_node *item, rush_value *environment);
+RUSH_MUST_USE rush_status data_maker_init(data_maker *maker, const graph *g, arena *memory);
+
+/* Puts in `environment` results that the node could give, which live as long as the context. An operator with
+ * a shape-only form, as a program's own has, is not run. If a later node splits a tensor of `environment`
+ * with an item()'s number as one of the sizes, that number is an even share, so that the sizes add up. */
+RUSH_MUST_USE rush_status make_up_results(const data_maker *maker, op_context *context,
+                                          const graph_node *node, made_up_data data, rush_value *environment);
 
 #endif

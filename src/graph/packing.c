@@ -8,6 +8,7 @@
 #include "ops/matmul.h"
 #include "ops/normalization.h"
 #include "ops/recurrent.h"
+#include "te/ir/map.h"
 
 #include <string.h>
 
@@ -19,8 +20,9 @@ typedef struct packing {
     graph_value **weight, **argument; /* where the node has it, and where the packed copy goes */
     filter_bank bank;                 /* for all but a convolution, matrices [batches, out, in] */
     bool is_convolution;
-    graph_node *batch_norm;     /* to fold in, or NULL */
-    const struct packing *twin; /* an earlier one that packs the same numbers in the same way */
+    graph_node *batch_norm;          /* to fold in, or NULL */
+    const struct packing *twin;      /* an earlier one that packs the same numbers in the same way */
+    const struct packing *neighbour; /* the last before it that starts at the same address, and is no twin */
     tensor packed;
 } packing;
 
@@ -243,16 +245,27 @@ static rush_status choose(packer *pass) {
 /* By storage, not by value: a decomposed graph permutes a shared weight afresh for each use. */
 static bool are_twins(const packing *a, const packing *b) {
     return same_view(&a->bank.weight, &b->bank.weight) && a->is_convolution == b->is_convolution &&
-           a->bank.transposed == b->bank.transposed && !a->batch_norm && !b->batch_norm;
+           a->bank.transposed == b->bank.transposed;
+}
+
+/* `latest` has, by its weight's address, the last packing that others could be twins of. */
+static void find_twin(packing *p, te_map *latest) {
+    if (p->batch_norm) return;
+    const void *address = rush_tensor_const_data(&p->bank.weight);
+    const te_map_value *found = te_map_find(latest, address);
+    p->twin = p->neighbour = found ? found->pointer : NULL;
+    while (p->twin && !are_twins(p->twin, p))
+        p->twin = p->twin->neighbour;
+    if (!p->twin) te_map_put(latest, address, (te_map_value){p});
 }
 
 /* Places the packed weights from the start of one storage. */
 static rush_status lay_out(packer *pass, int64_t *bytes) {
+    te_map latest;
+    TRY(te_map_in_arena(&pass->scratch, pass->count, &latest));
     for (size_t i = 0; i < pass->count; i++) {
         packing *p = &pass->packings[i];
-        for (const packing *earlier = pass->packings; earlier < p && !p->twin; earlier++) {
-            if (are_twins(earlier, p)) p->twin = earlier;
-        }
+        find_twin(p, &latest);
         if (p->twin) continue;
         p->packed = is_for_gpu(pass->g) ? describe_gpu_filters(&(op_context){.tf32 = pass->g->tf32},
                                                                constant_tensor(*p->weight))

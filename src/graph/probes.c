@@ -11,6 +11,10 @@
  */
 #define MAX_SYMBOLS_AT_ONE 4
 #define MAX_PROBED_SEGMENTS 256
+/* Checking a shape takes time for each input, so any symbols after these are varied together. */
+#define MAX_SYMBOLS_VARIED_ALONE 32
+/* How many candidates of one list a region is compared with, which keeps loading linear. */
+#define MAX_COMPARED 256
 
 /* At FAR_LARGER, a group that takes another form gets no kernel for it. */
 typedef enum probe_round { AT_EXAMPLE, LARGER, SMALLER, FAR_LARGER, ROUND_COUNT } probe_round;
@@ -18,16 +22,25 @@ typedef enum probe_round { AT_EXAMPLE, LARGER, SMALLER, FAR_LARGER, ROUND_COUNT 
 typedef struct candidate {
     region_pattern pattern;
     const region *region;
-    const graph_node *node;
     unsigned ones; /* a bit for each symbol that was 1 */
     int last_probe;
+    struct candidate *next_at_site;
 } candidate;
+
+/* The candidates whose groups end at one node, oldest first. */
+typedef struct site {
+    candidate *first, *last;
+    candidate *first_open; /* as of `last_probe` */
+    int last_probe;
+} site;
 
 typedef struct prober {
     const graph *graph;
     arena memory;
     rush_value *examples; /* of the symbols */
-    candidate *candidates;
+    data_maker maker;
+    site *sites; /* by position; the last is for the copies into outputs */
+    candidate **candidates;
     size_t candidate_count;
     int probe_count;
     unsigned ones;
@@ -37,7 +50,7 @@ typedef struct prober {
     unsigned gpu_libraries;
 } prober;
 
-static rush_status resize_input(prober *p, const graph_input *input, const rush_value *symbols,
+static rush_status resize_input(arena *memory, const graph_input *input, const rush_value *symbols,
                                 rush_value *made) {
     bool is_tensor = input->example.kind == RUSH_KIND_TENSOR;
     int64_t sizes[RUSH_MAX_RANK] = {0};
@@ -56,42 +69,69 @@ static rush_status resize_input(prober *p, const graph_input *input, const rush_
         TRY(tensor_describe(example->dtype, example->rank, sizes, NULL, &t));
         set_strides(&t, stride_order(example, 1));
     }
-    made->tensor = arena_copy(&p->memory, &t, sizeof t);
+    made->tensor = arena_copy(memory, &t, sizeof t);
     return made->tensor ? RUSH_OK : RUSH_OUT_OF_MEMORY;
 }
 
 /* Fails if the model does not take these sizes. */
-static rush_status make_inputs(prober *p, const rush_value *symbols, rush_value **inputs) {
-    const graph *g = p->graph;
-    *inputs = ARENA_NEW(&p->memory, rush_value, g->input_count);
+static rush_status make_inputs(const graph *g, const rush_value *symbols, arena *memory,
+                               rush_value **inputs) {
+    *inputs = ARENA_NEW(memory, rush_value, g->input_count);
     if (!*inputs) return RUSH_OUT_OF_MEMORY;
     for (size_t i = 0; i < g->input_count; i++)
-        TRY(resize_input(p, &g->inputs[i], symbols, &(*inputs)[i]));
-    return check_input_sizes(g, *inputs, &p->memory, NULL);
+        TRY(resize_input(memory, &g->inputs[i], symbols, &(*inputs)[i]));
+    return check_input_sizes(g, *inputs, memory, NULL);
+}
+
+/* Whether it is of this family, and this probe has yet to meet it. */
+static bool is_open(const prober *p, const candidate *c) {
+    return c->ones == p->ones && c->last_probe != p->probe_count;
+}
+
+static bool widen_candidate(const prober *p, site *s, const region_pattern *exact) {
+    if (s->last_probe != p->probe_count) s->first_open = s->first;
+    s->last_probe = p->probe_count;
+    while (s->first_open && !is_open(p, s->first_open))
+        s->first_open = s->first_open->next_at_site;
+    candidate *c = s->first_open;
+    for (int i = 0; c && i < MAX_COMPARED; i++, c = c->next_at_site) {
+        if (!is_open(p, c) || !pattern_widen(&c->pattern, exact)) continue;
+        c->last_probe = p->probe_count;
+        return true;
+    }
+    return false;
+}
+
+static bool serves(const prober *p, const candidate *c, const region_pattern *exact) {
+    te_scalar arguments[MAX_PATTERN_ARGUMENTS];
+    return c->ones != p->ones && pattern_matches(&c->pattern, exact, arguments) &&
+           pattern_inner_extent(&c->pattern, arguments) > 1;
+}
+
+static bool is_served_by_other_family(const prober *p, const site *s, const region_pattern *exact) {
+    const candidate *c = s->first;
+    for (int i = 0; c && i < MAX_COMPARED; i++, c = c->next_at_site) {
+        if (serves(p, c, exact)) return true;
+    }
+    for (size_t i = 0; i < p->candidate_count && i < MAX_COMPARED; i++) {
+        if (serves(p, p->candidates[i], exact)) return true;
+    }
+    return false;
 }
 
 static rush_status note_region(prober *p, const region *r, const graph_node *node) {
+    site *s = &p->sites[node ? (size_t)(node - p->graph->nodes) : p->graph->node_count];
     region_pattern exact;
     TRY(pattern_of(&p->memory, r, &exact));
-    candidate *end = p->candidates + p->candidate_count;
-    for (candidate *c = p->candidates; c < end; c++) {
-        if (c->node != node || c->ones != p->ones || c->last_probe == p->probe_count ||
-            !pattern_widen(&c->pattern, &exact))
-            continue;
-        c->last_probe = p->probe_count;
+    if (widen_candidate(p, s, &exact) || p->round == FAR_LARGER || is_served_by_other_family(p, s, &exact))
         return RUSH_OK;
-    }
-    if (p->round == FAR_LARGER) return RUSH_OK;
-    te_scalar arguments[MAX_PATTERN_ARGUMENTS];
-    for (candidate *c = p->candidates; c < end; c++) {
-        if (c->ones != p->ones && pattern_matches(&c->pattern, &exact, arguments) &&
-            pattern_inner_extent(&c->pattern, arguments) > 1)
-            return RUSH_OK;
-    }
     const region *kept = region_copy(&p->memory, r);
-    candidate *list = arena_extend(&p->memory, p->candidates, p->candidate_count, sizeof *list);
-    if (!kept || !list) return RUSH_OUT_OF_MEMORY;
-    list[p->candidate_count++] = (candidate){exact, kept, node, p->ones, p->probe_count};
+    candidate *c = ARENA_NEW(&p->memory, candidate, 1);
+    candidate **list = arena_extend(&p->memory, p->candidates, p->candidate_count, sizeof(candidate *));
+    if (!kept || !c || !list) return RUSH_OUT_OF_MEMORY;
+    *c = (candidate){exact, kept, p->ones, p->probe_count};
+    *(s->last ? &s->last->next_at_site : &s->first) = c;
+    s->last = list[p->candidate_count++] = c;
     p->candidates = list;
     return RUSH_OK;
 }
@@ -111,29 +151,31 @@ static rush_status probe_segment(prober *p, draft *d, const segment_start *start
 
 /* Rounds differ in how much of a mask is set, and so in which way a branch goes. A loop's second test fails.
  */
-static rush_status pass_to_next(prober *p, draft *d, op_context *eager, bool *was_met, segment_start *next) {
+static rush_status pass_to_next(prober *p, draft *d, op_context *eager, bool *was_met,
+                                rush_value *environment, segment_start *start) {
     static const made_up_data rounds[ROUND_COUNT] = {{1, 3}, {0.75, 5}, {1, 2}, {0.5, 7}};
-    const graph *g = p->graph;
-    rush_value *environment = ARENA_NEW(&d->context.memory, rush_value, g->value_count);
-    if (!environment) return RUSH_OUT_OF_MEMORY;
+    for (size_t i = 0; i < start->id_count; i++)
+        environment[start->ids[i]] = (rush_value){0};
     for (size_t i = 0; i < d->end.count; i++)
         environment[d->end.ids[i]] = d->end.values[i];
     made_up_data data = was_met[d->end.next_position] ? (made_up_data){0} : rounds[p->round];
     was_met[d->end.next_position] = true;
     p->depends_on_data |= d->end.eager->result_count > 0;
-    for (size_t n = 0; n < d->end.eager_count; n++) {
-        TRY(make_up_results(eager, &d->end.eager[n], data, g->value_count, environment));
-        fit_to_split(g, &d->end.eager[n], environment);
-    }
-    return segment_after(&d->end, environment, &d->context.memory, next);
+    for (size_t n = 0; n < d->end.eager_count; n++)
+        TRY(make_up_results(&p->maker, eager, &d->end.eager[n], data, environment));
+    return segment_after(&d->end, environment, &d->context.memory, start);
 }
 
 /* A shape that the model refuses is no failure here: a request with it will report that. */
 static rush_status probe(prober *p, const rush_value *symbols) {
+    const graph *g = p->graph;
+    arena scratch = {0};
     rush_value *inputs = NULL;
-    bool *was_met = ARENA_NEW(&p->memory, bool, p->graph->node_count + 1);
+    bool *was_met = ARENA_NEW(&scratch, bool, g->node_count + 1);
+    rush_value *environment = ARENA_NEW(&scratch, rush_value, g->value_count);
     p->probe_count++;
-    rush_status status = was_met ? make_inputs(p, symbols, &inputs) : RUSH_OUT_OF_MEMORY;
+    rush_status status =
+        was_met && environment ? make_inputs(g, symbols, &scratch, &inputs) : RUSH_OUT_OF_MEMORY;
     segment_start start = {inputs};
     /* A segment starts from what the one before it holds. */
     draft drafts[2] = {0};
@@ -145,24 +187,35 @@ static rush_status probe(prober *p, const rush_value *symbols) {
         contexts[i % 2] = (op_context){.threads = 1};
         status = probe_segment(p, d, &start);
         if (status != RUSH_OK || !d->end.eager) break;
-        status = pass_to_next(p, d, &contexts[i % 2], was_met, &start);
+        status = pass_to_next(p, d, &contexts[i % 2], was_met, environment, &start);
     }
     for (int i = 0; i < 2; i++) {
         draft_free(&drafts[i]);
         context_free(&contexts[i]);
     }
+    arena_free(&scratch);
     return status == RUSH_OUT_OF_MEMORY ? status : RUSH_OK;
 }
 
-static bool allows(prober *p, rush_value *symbols, size_t index, int64_t value) {
+static bool takes(const graph *g, const rush_value *symbols) {
+    arena scratch = {0};
     rush_value *inputs = NULL;
+    rush_status status = make_inputs(g, symbols, &scratch, &inputs);
+    arena_free(&scratch);
+    return status == RUSH_OK;
+}
+
+static bool allows(const prober *p, rush_value *symbols, size_t index, int64_t value) {
+    const size_symbol *range = &p->graph->symbols[index];
     symbols[index].integer = value;
-    return value > 1 && make_inputs(p, symbols, &inputs) == RUSH_OK;
+    if (value <= 1) return false;
+    return index < MAX_SYMBOLS_VARIED_ALONE ? takes(p->graph, symbols)
+                                            : value >= range->min && value <= range->max;
 }
 
 /* Moves a symbol to a value that the model's ranges and guards allow. The values differ from symbol to symbol
  * and from round to round, so that numbers do not stay equal by chance. */
-static void vary(prober *p, rush_value *symbols, size_t index, probe_round when) {
+static void vary(const prober *p, rush_value *symbols, size_t index, probe_round when) {
     int64_t example = symbols[index].integer;
     if (symbols[index].kind != RUSH_KIND_INT || example < 0 || example > INT32_MAX) return;
     int64_t apart = 1 + (int64_t)(index % 16);
@@ -186,6 +239,18 @@ static bool is_at_one(const prober *p, size_t symbol) {
     return symbol < MAX_SYMBOLS_AT_ONE && (p->ones >> symbol & 1);
 }
 
+static void choose_sizes(const prober *p, rush_value *symbols) {
+    size_t count = p->graph->symbol_count;
+    for (size_t s = 0; s < count; s++)
+        symbols[s] = is_at_one(p, s) ? rush_value_int(1) : p->examples[s];
+    for (size_t s = 0; s < count && p->round != AT_EXAMPLE; s++) {
+        if (!is_at_one(p, s)) vary(p, symbols, s, p->round);
+    }
+    if (count <= MAX_SYMBOLS_VARIED_ALONE || takes(p->graph, symbols)) return;
+    for (size_t s = MAX_SYMBOLS_VARIED_ALONE; s < count; s++)
+        symbols[s] = p->examples[s];
+}
+
 /* Probes the example and a few other shapes, with the symbols in `ones` held at 1. */
 static rush_status probe_family(prober *p, unsigned ones) {
     size_t count = p->graph->symbol_count;
@@ -195,11 +260,7 @@ static rush_status probe_family(prober *p, unsigned ones) {
     if (!symbols) return RUSH_OUT_OF_MEMORY;
     for (probe_round when = AT_EXAMPLE; when < ROUND_COUNT; when++) {
         p->round = when;
-        for (size_t s = 0; s < count; s++)
-            symbols[s] = is_at_one(p, s) ? rush_value_int(1) : p->examples[s];
-        for (size_t s = 0; s < count && when != AT_EXAMPLE; s++) {
-            if (!is_at_one(p, s)) vary(p, symbols, s, when);
-        }
+        choose_sizes(p, symbols);
         TRY(probe(p, symbols));
         bool is_settled = p->candidate_count == known || count == (size_t)__builtin_popcount(ones);
         if (is_settled && !p->depends_on_data) break;
@@ -214,7 +275,7 @@ static rush_status keep_distinct(const prober *p, generated_kernels *kernels) {
     kernels->regions = ARENA_NEW(memory, const region *, room);
     if (!kernels->patterns || !kernels->regions) return RUSH_OUT_OF_MEMORY;
     for (size_t i = 0; i < p->candidate_count && kernels->count < room; i++) {
-        region_pattern kept = p->candidates[i].pattern;
+        region_pattern kept = p->candidates[i]->pattern;
         size_t twin = 0;
         while (twin < kernels->count && !pattern_absorb(&kernels->patterns[twin], &kept))
             twin++;
@@ -222,7 +283,7 @@ static rush_status keep_distinct(const prober *p, generated_kernels *kernels) {
         kept.form = arena_format(memory, "%s", kept.form);
         kept.numbers = arena_copy(memory, kept.numbers, (size_t)pattern_size(&kept) * sizeof *kept.numbers);
         kernels->patterns[twin] = kept;
-        kernels->regions[twin] = region_copy(memory, p->candidates[i].region);
+        kernels->regions[twin] = region_copy(memory, p->candidates[i]->region);
         if (!kept.form || !kept.numbers || !kernels->regions[twin]) return RUSH_OUT_OF_MEMORY;
         kernels->count++;
     }
@@ -232,7 +293,9 @@ static rush_status keep_distinct(const prober *p, generated_kernels *kernels) {
 static rush_status find(prober *p, generated_kernels *kernels) {
     const graph *g = p->graph;
     rush_value *inputs = ARENA_NEW(&p->memory, rush_value, g->input_count);
-    if (!inputs) return RUSH_OUT_OF_MEMORY;
+    p->sites = ARENA_NEW(&p->memory, site, g->node_count + 1);
+    if (!inputs || !p->sites) return RUSH_OUT_OF_MEMORY;
+    TRY(data_maker_init(&p->maker, g, &p->memory));
     for (size_t i = 0; i < g->input_count; i++)
         inputs[i] = g->inputs[i].example;
     rush_status status = check_input_sizes(g, inputs, &p->memory, &p->examples);

@@ -5,16 +5,18 @@
 #define RUSH_GRAPH_SEGMENT_H
 
 #include "graph/graph.h"
+#include "te/ir/map.h"
 
 /* The first segment starts from the model's inputs. A later one starts from the values that are still needed,
  * which keep their views, so that aliases and writes carry over. */
 typedef struct segment_start {
-    const rush_value *inputs;      /* NULL in a later segment */
-    size_t position;               /* of its first node */
-    const rush_value *environment; /* by id */
+    const rush_value *inputs; /* NULL in a later segment */
+    size_t position;          /* of its first node */
+    rush_value *environment;  /* by id; planning works in it, and leaves it as it was */
     size_t *ids, id_count;
     storage **storages; /* the distinct ones that those values view */
     size_t storage_count;
+    te_map storage_indices;
 } segment_start;
 
 typedef struct segment_end {
@@ -32,10 +34,10 @@ typedef struct segment_end {
 size_t count_eager_nodes(const graph *g, size_t position);
 
 /* `environment` has the values that `end` hands on, and the results of its eager nodes. */
-RUSH_MUST_USE rush_status segment_after(const segment_end *end, const rush_value *environment, arena *memory,
+RUSH_MUST_USE rush_status segment_after(const segment_end *end, rush_value *environment, arena *memory,
                                         segment_start *next);
 
-/* `start->storage_count` if it is not among them. */
+/* For the storage of one of the values that it starts from. */
 size_t segment_storage_index(const segment_start *start, const storage *memory);
 
 #endif

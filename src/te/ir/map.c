@@ -12,6 +12,14 @@ static te_map_entry *place_of(const te_map *map, const void *key) {
     return &map->entries[i];
 }
 
+rush_status te_map_in_arena(arena *memory, size_t most, te_map *map) {
+    size_t capacity = 1;
+    while (capacity <= 2 * most)
+        capacity *= 2;
+    *map = (te_map){ARENA_NEW(memory, te_map_entry, capacity), 0, capacity};
+    return map->entries ? RUSH_OK : RUSH_OUT_OF_MEMORY;
+}
+
 te_map_value *te_map_find(const te_map *map, const void *key) {
     if (map->count == 0) return NULL;
     te_map_entry *entry = place_of(map, key);

@@ -2,6 +2,8 @@
 #ifndef RUSH_TE_IR_MAP_H
 #define RUSH_TE_IR_MAP_H
 
+#include "base/arena.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +23,10 @@ typedef struct te_map {
     te_map_entry *entries;
     size_t count, capacity;
 } te_map;
+
+/* An empty map for at most `most` keys, which never grows, so te_map_put cannot fail. It is freed with the
+ * arena, not by te_map_free. */
+RUSH_MUST_USE rush_status te_map_in_arena(arena *memory, size_t most, te_map *map);
 
 /* NULL if absent. Valid until the next te_map_put. */
 te_map_value *te_map_find(const te_map *map, const void *key);
