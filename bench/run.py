@@ -1,5 +1,5 @@
 """Compares Rushlight with its peers on the zoo, on fused kernels, on many architectures, on operators, on
-sparse tensors, and on embeddings, whole and sharded.
+sparse tensors, and on embeddings, whole and sharded. It also measures how loading grows with a graph.
 
 docs/performance.md gives the method. A run of a whole group, with the default contenders, rewrites its part
 of that page.
@@ -23,6 +23,7 @@ import fusion
 import goals
 import machine
 import operators
+import scaling
 import sharded
 import sparse
 import tables
@@ -44,7 +45,7 @@ from results import CaseResult, progress
 PAGE = cache.SOURCES.parent / "docs" / "performance.md"
 GROUPS = {"zoo": CASES, "kernels": KERNEL_CASES, "architectures": ARCHITECTURE_CASES}
 # These groups have no cases, and stand for themselves among them.
-WHOLE_GROUPS = {"operators": operators, "sparse": sparse, "sharded": sharded}
+WHOLE_GROUPS = {"operators": operators, "sparse": sparse, "sharded": sharded, "scaling": scaling}
 EMBEDDINGS = "embeddings"
 NAMES = ", ".join(
     [
