@@ -24,6 +24,7 @@ import goals
 import machine
 import operators
 import scaling
+import serving
 import sharded
 import sparse
 import tables
@@ -45,7 +46,13 @@ from results import CaseResult, progress
 PAGE = cache.SOURCES.parent / "docs" / "performance.md"
 GROUPS = {"zoo": CASES, "kernels": KERNEL_CASES, "architectures": ARCHITECTURE_CASES}
 # These groups have no cases, and stand for themselves among them.
-WHOLE_GROUPS = {"operators": operators, "sparse": sparse, "sharded": sharded, "scaling": scaling}
+WHOLE_GROUPS = {
+    "operators": operators,
+    "sparse": sparse,
+    "sharded": sharded,
+    "scaling": scaling,
+    "serving": serving,
+}
 EMBEDDINGS = "embeddings"
 NAMES = ", ".join(
     [

@@ -9,9 +9,11 @@ static rush_status read_graph(pt2_loader *loader, mapping *file) {
     loader->value_ids = json_object();
     loader->weight_ids = json_object();
     loader->storage_owners = json_object();
+    loader->symbol_indices = json_object();
     json_t *description = loader->graph->description =
         json_pack("{ss?}", "torch_version", text_at(loader->program, "torch_version"));
-    if (!loader->value_ids || !loader->weight_ids || !loader->storage_owners || !description)
+    if (!loader->value_ids || !loader->weight_ids || !loader->storage_owners || !loader->symbol_indices ||
+        !description)
         return out_of_memory();
     TRY(pt2_check_support(loader));
     TRY(pt2_read_inputs(loader));
@@ -26,8 +28,8 @@ static rush_status read_graph(pt2_loader *loader, mapping *file) {
 }
 
 static void loader_free(pt2_loader *loader) {
-    json_t *owned[] = {loader->program,   loader->weights,    loader->constants,
-                       loader->value_ids, loader->weight_ids, loader->storage_owners};
+    json_t *owned[] = {loader->program,    loader->weights,        loader->constants,     loader->value_ids,
+                       loader->weight_ids, loader->storage_owners, loader->symbol_indices};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         json_decref(owned[i]);
     zip_free(&loader->archive);

@@ -15,6 +15,7 @@ typedef struct pt2_loader {
     json_t *value_ids;      /* by name in `body` */
     json_t *weight_ids;     /* by name in the module */
     json_t *storage_owners; /* a value's id by the path of its storage */
+    json_t *symbol_indices; /* by name */
     int64_t weight_bytes;
     int loop_depth;
     bool autocasts;

@@ -15,11 +15,15 @@ static int64_t bound_or(const json_t *bound, int64_t otherwise) {
 static int intern_symbol(void *owner, const char *name) {
     const pt2_loader *loader = owner;
     graph *g = loader->graph;
-    for (size_t i = 0; i < g->symbol_count; i++) {
-        if (strcmp(g->symbols[i].name, name) == 0) return (int)i;
-    }
+    const json_t *known = json_object_get(loader->symbol_indices, name);
+    if (known) return (int)json_integer_value(known);
     size_symbol *symbols = arena_extend(&g->memory, g->symbols, g->symbol_count, sizeof *symbols);
     if (!symbols) return -1;
+    if (json_object_set_new_nocheck(loader->symbol_indices, name,
+                                    json_integer((json_int_t)g->symbol_count)) != 0) {
+        (void)out_of_memory();
+        return -1;
+    }
     const json_t *range = json_object_get(json_object_get(loader->program, "range_constraints"), name);
     g->symbols = symbols;
     symbols[g->symbol_count] = (size_symbol){name, bound_or(json_object_get(range, "min_val"), INT64_MIN),
