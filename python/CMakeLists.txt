@@ -1,5 +1,3 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-
 # One binary for every Python from 3.10. Python_add_library gains USE_SABI only in CMake 3.26.
 Python_add_library(rushlight_python MODULE
   native/cuda.c native/custom_operator.c native/dlpack.c native/embeddings.c native/errors.c native/frame.c

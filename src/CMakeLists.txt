@@ -1,6 +1,7 @@
+set(system_libraries Threads::Threads m ${CMAKE_DL_LIBS})
+list(TRANSFORM runtime_modules PREPEND PkgConfig:: OUTPUT_VARIABLE module_targets)
 add_library(rushlight_dependencies INTERFACE)
-target_link_libraries(rushlight_dependencies INTERFACE PkgConfig::jansson PkgConfig::libarchive PkgConfig::sleef
-                                                       PkgConfig::libxxhash Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(rushlight_dependencies INTERFACE ${module_targets} ${system_libraries})
 
 function(add_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -95,7 +96,10 @@ add_custom_command(
   DEPENDS ${objects} ${object_targets}
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(rushlight_static STATIC rushlight.o)
-set_target_properties(rushlight_static PROPERTIES OUTPUT_NAME rushlight LINKER_LANGUAGE C)
+set_target_properties(rushlight_static PROPERTIES OUTPUT_NAME rushlight EXPORT_NAME static LINKER_LANGUAGE C)
+# cmake/rushlight-config.cmake.in defines this target.
+target_link_libraries(rushlight_static INTERFACE $<INSTALL_INTERFACE:PkgConfig::rushlight_dependencies>
+                                                 ${system_libraries})
 
 foreach(library rushlight rushlight_static)
   target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:rushlight_dependencies>)
@@ -105,3 +109,4 @@ foreach(library rushlight rushlight_static)
                                               ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 add_library(rushlight::rushlight ALIAS rushlight)
+add_library(rushlight::static ALIAS rushlight_static)
