@@ -1,10 +1,13 @@
 # A thin front for CMake. docs/development.md describes the targets and these variables.
 PREFIX ?= /usr/local
 VENV ?= .venv
+PYTHON ?= python3
 WERROR ?= OFF
 
 venv_bin := $(abspath $(VENV))/bin
 sysroot := build/aarch64-sysroot
+wheel_venv := $(CURDIR)/build/wheel-venv
+tools := $(addsuffix -tools,build test lint aarch64 abi package rust)
 
 # Paths under the base directory are hashed as relative ones, so all clones share one cache.
 export CCACHE_BASEDIR ?= $(CURDIR)
@@ -26,8 +29,8 @@ ctest = ctest --output-on-failure --no-tests=error --parallel $(shell nproc) --t
 test-%: export RUSHLIGHT_CACHE_DIR := $(CURDIR)/build/kernel-cache
 
 .NOTPARALLEL:
-.PHONY: all demo install bench test test-native test-sanitizers test-threads test-fuzz test-aarch64 test-install \
-        gpu-test gpu-bench lint format clean build-tools test-tools lint-tools aarch64-tools venv
+.PHONY: all demo install wheel bench test test-native test-sanitizers test-threads test-fuzz test-aarch64 test-clang \
+        test-install abi-baseline gpu-test gpu-bench lint format clean venv $(tools)
 
 all: build-tools
 	$(configure) -B build
@@ -76,8 +79,21 @@ test-aarch64: build-tools aarch64-tools $(sysroot)
 	cmake --build build/aarch64
 	$(ctest) build/aarch64
 
-test-install: all venv
-	scripts/check-install.sh $(venv_bin)/python
+test-clang: build-tools test-tools venv
+	$(configure) -B build/clang $(with_tests) -DCMAKE_C_COMPILER=clang
+	cmake --build build/clang --target tests/c/all cli/all examples/all
+	$(ctest) build/clang/tests/c
+	$(ctest) build/clang/examples
+
+test-install: all test-tools abi-tools package-tools rust-tools venv wheel
+	WERROR=$(WERROR) $(venv_bin)/python -m pytest tests/install
+
+wheel: build-tools
+	@scripts/install-venv.sh $(wheel_venv) scripts/wheel-requirements.txt
+	PATH="$(wheel_venv)/bin:$$PATH" python scripts/build_wheel.py dist -Ccmake.define.RUSHLIGHT_WERROR=$(WERROR)
+
+abi-baseline: all abi-tools
+	$(PYTHON) scripts/abi.py record include build/librushlight.so tests/install/abi.xml
 
 gpu-test: build-tools test-tools venv
 	$(configure) -B build $(with_tests) $(with_python) -DRUSHLIGHT_REAL_GPU=ON
@@ -89,17 +105,17 @@ gpu-bench: build-tools venv
 	cmake --build build
 	$(venv_bin)/python bench/gpu.py $(ARGS)
 
-lint: build-tools lint-tools venv
+lint: build-tools lint-tools rust-tools venv
 	$(configure) -B build/lint $(with_tests) $(with_python)
 	PATH="$(venv_bin):$$PATH" scripts/lint.sh build/lint
 
-format: lint-tools venv
+format: lint-tools rust-tools venv
 	PATH="$(venv_bin):$$PATH" scripts/lint.sh --format
 
 clean:
 	rm -rf build
 
-build-tools test-tools lint-tools aarch64-tools:
+$(tools):
 	@scripts/install-packages.sh $(@:-tools=)
 
 venv:

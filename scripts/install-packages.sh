@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-packages.sh build|test|python|lint|aarch64|ccache
+# Usage: install-packages.sh build|test|python|lint|aarch64|abi|package|rust|ccache
 # Installs the system packages that a job needs and lacks. It probes for what each package provides, so
 # that tools from elsewhere count, and a machine that has them all needs neither apt nor root.
 set -euo pipefail
@@ -55,11 +55,24 @@ aarch64)
     need libc6-dev-arm64-cross has_libc_headers aarch64-linux-gnu-gcc
     need qemu-user command -v qemu-aarch64
     ;;
+abi)
+    need abigail-tools command -v abidiff
+    need gcc command -v gcc
+    need python3 command -v "${PYTHON:-python3}"
+    ;;
+package)
+    need git command -v git
+    need groff-base command -v groff
+    ;;
+rust)
+    need cargo cargo --version
+    need rustfmt rustfmt --version
+    ;;
 ccache)
     need ccache command -v ccache
     ;;
 *)
-    echo "usage: $0 build|test|python|lint|aarch64|ccache" >&2
+    echo "usage: $0 build|test|python|lint|aarch64|abi|package|rust|ccache" >&2
     exit 2
     ;;
 esac

@@ -11,7 +11,10 @@ while read -r file; do
 done < <(git ls-files --cached --others --exclude-standard '*.c' '*.h')
 wait $! # for git's exit status
 
+mapfile -t rust_files < <(git ls-files --cached --others --exclude-standard '*.rs')
+
 if [[ $1 == --format ]]; then
+    rustfmt --edition 2021 "${rust_files[@]}"
     "$clang_format" -i "${c_files[@]}"
     ruff check --quiet --select I --fix .
     exec ruff format .
@@ -24,6 +27,7 @@ run() {
 }
 
 run clang-format "$clang_format" --dry-run --Werror "${c_files[@]}"
+run rustfmt rustfmt --edition 2021 --check "${rust_files[@]}"
 run ruff-check ruff check .
 run ruff-format ruff format --check .
 run mypy mypy
