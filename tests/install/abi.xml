@@ -254,9 +254,12 @@
     <elf-symbol name='abi_rush_model_input_name' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_is_stateful' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_load' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='abi_rush_model_load_buffer' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_output_count' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_plan' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_profile' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='abi_rush_model_release_scratch' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='abi_rush_model_retain' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_run' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_model_save_kernels' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='abi_rush_npy_load' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -565,7 +568,7 @@
         <var-decl name='count' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='rush_load_options' size-in-bits='384' is-struct='yes' visibility='default' id='95462add'>
+    <class-decl name='rush_load_options' size-in-bits='448' is-struct='yes' visibility='default' id='95462add'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -589,6 +592,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='352'>
         <var-decl name='plan_only' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='scratch_limit' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='rush_memory' size-in-bits='320' is-struct='yes' visibility='default' id='dbaaf3ff'>
@@ -989,6 +995,7 @@
     <pointer-type-def type-id='75ec2514' size-in-bits='64' id='4c3b3cb7'/>
     <pointer-type-def type-id='3702ae4e' size-in-bits='64' id='4c5a61f3'/>
     <pointer-type-def type-id='6737faf8' size-in-bits='64' id='713fb921'/>
+    <pointer-type-def type-id='a934d698' size-in-bits='64' id='b90338c2'/>
     <pointer-type-def type-id='713fb921' size-in-bits='64' id='52504c51'/>
     <pointer-type-def type-id='926a7c04' size-in-bits='64' id='e4095745'/>
     <pointer-type-def type-id='825d3ee4' size-in-bits='64' id='b270e2d9'/>
@@ -1175,6 +1182,7 @@
     <pointer-type-def type-id='a5040dc7' size-in-bits='64' id='5fcc6e7b'/>
     <pointer-type-def type-id='88dab93c' size-in-bits='64' id='717e1b1e'/>
     <pointer-type-def type-id='bbf286b8' size-in-bits='64' id='17395ada'/>
+    <pointer-type-def type-id='21006203' size-in-bits='64' id='0025c037'/>
     <pointer-type-def type-id='c661a5bb' size-in-bits='64' id='8b0bfcd7'/>
     <pointer-type-def type-id='b1fd304b' size-in-bits='64' id='66d7d9cf'/>
     <pointer-type-def type-id='93e1d8b9' size-in-bits='64' id='e330f9cd'/>
@@ -1182,6 +1190,7 @@
     <pointer-type-def type-id='f45325df' size-in-bits='64' id='619cc303'/>
     <pointer-type-def type-id='b344141a' size-in-bits='64' id='e4439c9c'/>
     <pointer-type-def type-id='9f0eb6d2' size-in-bits='64' id='eddee094'/>
+    <pointer-type-def type-id='fc252597' size-in-bits='64' id='21919a83'/>
     <pointer-type-def type-id='c4f5da87' size-in-bits='64' id='d103322b'/>
     <pointer-type-def type-id='8bc6c309' size-in-bits='64' id='47f04415'/>
     <pointer-type-def type-id='902031f2' size-in-bits='64' id='28ba58bc'/>
@@ -1472,9 +1481,12 @@
     <var-decl name='abi_rush_model_input_name' type-id='10192e06' mangled-name='abi_rush_model_input_name' visibility='default' elf-symbol-id='abi_rush_model_input_name'/>
     <var-decl name='abi_rush_model_is_stateful' type-id='ba1dac3d' mangled-name='abi_rush_model_is_stateful' visibility='default' elf-symbol-id='abi_rush_model_is_stateful'/>
     <var-decl name='abi_rush_model_load' type-id='12c717d0' mangled-name='abi_rush_model_load' visibility='default' elf-symbol-id='abi_rush_model_load'/>
+    <var-decl name='abi_rush_model_load_buffer' type-id='0025c037' mangled-name='abi_rush_model_load_buffer' visibility='default' elf-symbol-id='abi_rush_model_load_buffer'/>
     <var-decl name='abi_rush_model_output_count' type-id='8b0bfcd7' mangled-name='abi_rush_model_output_count' visibility='default' elf-symbol-id='abi_rush_model_output_count'/>
     <var-decl name='abi_rush_model_plan' type-id='c4360b26' mangled-name='abi_rush_model_plan' visibility='default' elf-symbol-id='abi_rush_model_plan'/>
     <var-decl name='abi_rush_model_profile' type-id='26152265' mangled-name='abi_rush_model_profile' visibility='default' elf-symbol-id='abi_rush_model_profile'/>
+    <var-decl name='abi_rush_model_release_scratch' type-id='21919a83' mangled-name='abi_rush_model_release_scratch' visibility='default' elf-symbol-id='abi_rush_model_release_scratch'/>
+    <var-decl name='abi_rush_model_retain' type-id='b90338c2' mangled-name='abi_rush_model_retain' visibility='default' elf-symbol-id='abi_rush_model_retain'/>
     <var-decl name='abi_rush_model_run' type-id='9e8d362a' mangled-name='abi_rush_model_run' visibility='default' elf-symbol-id='abi_rush_model_run'/>
     <var-decl name='abi_rush_model_save_kernels' type-id='dffcd68a' mangled-name='abi_rush_model_save_kernels' visibility='default' elf-symbol-id='abi_rush_model_save_kernels'/>
     <var-decl name='abi_rush_npy_load' type-id='66e0c663' mangled-name='abi_rush_npy_load' visibility='default' elf-symbol-id='abi_rush_npy_load'/>
@@ -2826,6 +2838,13 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='4dfabcad'/>
     </function-type>
+    <function-type size-in-bits='64' id='21006203'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='7ceb00b8'/>
+      <parameter type-id='52504c51'/>
+      <return type-id='4dfabcad'/>
+    </function-type>
     <function-type size-in-bits='64' id='276427e1'>
       <return type-id='95e97e5e'/>
     </function-type>
@@ -2851,6 +2870,10 @@
       <parameter type-id='0e455299'/>
       <parameter type-id='9da381c4'/>
       <return type-id='9da381c4'/>
+    </function-type>
+    <function-type size-in-bits='64' id='a934d698'>
+      <parameter type-id='713fb921'/>
+      <return type-id='713fb921'/>
     </function-type>
     <function-type size-in-bits='64' id='c661a5bb'>
       <parameter type-id='0afc6ac6'/>
@@ -2878,6 +2901,10 @@
     </function-type>
     <function-type size-in-bits='64' id='9f0eb6d2'>
       <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='fc252597'>
+      <parameter type-id='0afc6ac6'/>
       <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='c4f5da87'>
