@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/shortage.h"
+
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -31,7 +33,7 @@ void *arena_allocate(arena *a, size_t count, size_t size) {
     bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2;
     bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
     if (!fits || ((!a->next || bytes > (size_t)(a->end - a->next)) && !add_block(a, bytes))) {
-        (void)out_of_memory();
+        (void)note_shortage();
         return NULL;
     }
     void *memory = a->next;
@@ -52,7 +54,7 @@ char *arena_format(arena *a, const char *format, ...) {
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     if (length < 0) {
-        (void)out_of_memory();
+        (void)note_shortage();
         return NULL;
     }
     char *copy = arena_copy(a, text, (size_t)length + 1);

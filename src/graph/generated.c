@@ -1,5 +1,6 @@
 #include "graph/generated.h"
 
+#include "base/text_stream.h"
 #include "gpu/products.h"
 #include "te/toolchain/toolchain.h"
 
@@ -129,7 +130,7 @@ static rush_status print_functions(const generated_kernels *kernels, te_context 
         fprintf(out, "%s/* generated %zu */\n%s", i > 0 ? "\n" : "", i, source);
         free(source);
     }
-    return ferror(out) ? out_of_memory() : RUSH_OK;
+    return RUSH_OK;
 }
 
 rush_status generated_source(const generated_kernels *kernels, char **text) {
@@ -137,14 +138,13 @@ rush_status generated_source(const generated_kernels *kernels, char **text) {
         return FAIL(RUSH_NOT_FOUND, "a kernel file holds no source; load the model without it");
     if (kernels->programs)
         return (*text = strdup(te_cuda_source(kernels->programs[0]))) ? RUSH_OK : out_of_memory();
-    char *printed = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&printed, &length);
-    if (!out) return out_of_memory();
+    text_stream out;
+    TRY(text_stream_open(&out));
     te_context c = {0};
-    rush_status status = print_functions(kernels, &c, out);
+    rush_status status = print_functions(kernels, &c, out.file);
     te_context_free(&c);
-    if (fclose(out) != 0 && status == RUSH_OK) status = out_of_memory();
+    char *printed = text_stream_close(&out);
+    if (!printed) status = RUSH_OUT_OF_MEMORY;
     if (status == RUSH_OK)
         *text = printed;
     else

@@ -2,6 +2,8 @@
  * does not follow, the row spells it out after the name. */
 #include "ops/forms.h"
 
+#include "base/text_stream.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,10 +57,9 @@ static void print_out_parameters(FILE *text, const op_row *row, const schema *s)
 }
 
 static rush_status derive_schema(arena *memory, rush_op *op) {
-    char *buffer = NULL;
-    size_t length = 0;
-    FILE *text = open_memstream(&buffer, &length);
-    if (!text) return out_of_memory();
+    text_stream stream;
+    TRY(text_stream_open(&stream));
+    FILE *text = stream.file;
     const op_row *row = op->row;
     const char *name = form_name(row, op->form);
     (void)fprintf(text, "%.*s::%s", (int)strcspn(row->schema, ":"), row->schema, name);
@@ -69,7 +70,8 @@ static rush_status derive_schema(arena *memory, rush_op *op) {
         else
             print_in_place_parameters(text, &op->functional);
     }
-    const char *derived = fclose(text) == 0 && buffer ? arena_copy(memory, buffer, length + 1) : NULL;
+    char *buffer = text_stream_close(&stream);
+    const char *derived = buffer ? arena_copy(memory, buffer, stream.length + 1) : NULL;
     free(buffer);
     return derived ? schema_parse(memory, derived, &op->schema) : out_of_memory();
 }

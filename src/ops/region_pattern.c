@@ -1,5 +1,7 @@
 #include "ops/region_pattern.h"
 
+#include "base/text_stream.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,14 +23,12 @@ static void print_node(FILE *out, const region_node *node) {
 }
 
 static const char *form_of(arena *memory, const region *r) {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    if (!out) return NULL;
+    text_stream out;
+    if (text_stream_open(&out) != RUSH_OK) return NULL;
     for (int i = 0; i < r->node_count; i++)
-        print_node(out, &r->nodes[i]);
-    bool failed = ferror(out);
-    const char *form = fclose(out) != 0 || failed ? NULL : arena_copy(memory, text, length + 1);
+        print_node(out.file, &r->nodes[i]);
+    char *text = text_stream_close(&out);
+    const char *form = text ? arena_copy(memory, text, out.length + 1) : NULL;
     free(text);
     return form;
 }

@@ -52,8 +52,8 @@ static table_entry *find_entry(const char *name) {
     return entry;
 }
 
-/* NULL if memory runs out. */
-static table_entry *add_entry(const char *name, const op_row *row, op_form form, bool is_public) {
+/* Lists an entry, which no search finds until it is published. NULL if memory runs out. */
+static table_entry *new_entry(const char *name, const op_row *row, op_form form, bool is_public) {
     table_entry *entry = ARENA_NEW(&table.memory, table_entry, 1);
     if (!entry) return NULL;
     if (is_public) {
@@ -63,10 +63,14 @@ static table_entry *add_entry(const char *name, const op_row *row, op_form form,
         table.listed = listed;
         listed[table.listed_count++] = entry;
     }
-    _Atomic(table_entry *) *bucket = &table.buckets[bucket_of(name)];
-    *entry = (table_entry){name, atomic_load(bucket), is_public, row, form};
-    atomic_store(bucket, entry);
+    *entry = (table_entry){name, NULL, is_public, row, form};
     return entry;
+}
+
+static void publish(table_entry *entry) {
+    _Atomic(table_entry *) *bucket = &table.buckets[bucket_of(entry->name)];
+    entry->next_in_bucket = atomic_load(bucket);
+    atomic_store(bucket, entry);
 }
 
 static bool is_in_namespace(const op_row *row, const char *prefix) {
@@ -84,7 +88,9 @@ static rush_status add_built_in(const op_row *row) {
     for (op_form form = 0; form < FORM_COUNT; form++) {
         if (!form_name(row, form)) continue;
         const char *name = schema_full_name(&table.memory, row->schema, form_name(row, form));
-        if (!name || !add_entry(name, row, form, is_public)) return RUSH_OUT_OF_MEMORY;
+        table_entry *entry = name ? new_entry(name, row, form, is_public) : NULL;
+        if (!entry) return RUSH_OUT_OF_MEMORY;
+        publish(entry);
     }
     return RUSH_OK;
 }
@@ -138,17 +144,24 @@ rush_status op_lookup(const char *name, const rush_op **op) {
  * table keeps the arena, so that leak checkers can reach it. */
 static rush_status add_forms(const rush_op *const forms[FORM_COUNT], arena *memory) {
     if (!arena_copy(&table.memory, memory, sizeof *memory)) return RUSH_OUT_OF_MEMORY;
-    *memory = (arena){0};
+    /* All the forms are added, or none. */
+    size_t first_new = table.listed_count;
     for (op_form form = 0; form < FORM_COUNT; form++) {
         const rush_op *op = forms[form];
-        if (!op) continue;
-        table_entry *entry = find_entry(op->schema.name);
-        if (entry && form != FORM_FUNCTIONAL) continue;
-        if (!entry) entry = add_entry(op->schema.name, op->row, form, true);
-        if (!entry) return RUSH_OUT_OF_MEMORY;
-        entry->is_claimed = form == FORM_FUNCTIONAL;
+        if (!op || find_entry(op->schema.name)) continue;
+        table_entry *entry = new_entry(op->schema.name, op->row, form, true);
+        if (!entry) {
+            table.listed_count = first_new;
+            return RUSH_OUT_OF_MEMORY;
+        }
         atomic_store(&entry->op, op);
     }
+    *memory = (arena){0};
+    for (size_t i = first_new; i < table.listed_count; i++)
+        publish(table.listed[i]);
+    table_entry *claimed = find_entry(forms[FORM_FUNCTIONAL]->schema.name);
+    claimed->is_claimed = true;
+    atomic_store(&claimed->op, forms[FORM_FUNCTIONAL]);
     return RUSH_OK;
 }
 

@@ -196,7 +196,7 @@ rush_status rush_te_rfactor(rush_te_nest *nest, const rush_te_buffer *reduced, r
 
 rush_status rush_te_simplify(rush_te_nest *nest) {
     TRY(te_take_status(nest->context));
-    return te_simplify(nest);
+    return te_simplify_or_undo(nest);
 }
 
 rush_status rush_te_eliminate_dead_stores(rush_te_nest *nest) {

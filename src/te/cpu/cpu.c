@@ -2,6 +2,7 @@
 #include "te/cpu/cpu.h"
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/thread_pool.h"
 #include "te/prelude/interface.h"
 
@@ -54,16 +55,20 @@ static void unique_path(int descriptor, ino_t inode, char *path, size_t size) {
 
 static rush_status open_image(const void *image, size_t size, void **handle) {
     int descriptor = memfd_create("rushlight-kernels", MFD_CLOEXEC);
-    if (descriptor < 0) return FAIL(RUSH_IO_ERROR, "cannot load compiled kernels: %s", strerror(errno));
+    if (descriptor < 0) return system_error(errno, "cannot load compiled kernels");
     rush_status status = RUSH_OK;
     struct stat about;
     if (write_fully(descriptor, image, size) && fstat(descriptor, &about) == 0) {
         char path[192];
         unique_path(descriptor, about.st_ino, path, sizeof path);
+        errno = 0;
         *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        if (!*handle) status = FAIL(RUSH_IO_ERROR, "cannot load compiled kernels: %s", dlerror());
+        if (!*handle && errno == ENOMEM)
+            status = out_of_memory();
+        else if (!*handle)
+            status = FAIL(RUSH_IO_ERROR, "cannot load compiled kernels: %s", dlerror());
     } else {
-        status = FAIL(RUSH_IO_ERROR, "cannot load compiled kernels: %s", strerror(errno));
+        status = system_error(errno, "cannot load compiled kernels");
     }
     close(descriptor);
     return status;

@@ -1,4 +1,5 @@
 /* Nests and expressions as Python-like text. A large expression that is used more than once gets a name. */
+#include "base/text_stream.h"
 #include "te/ir/map.h"
 #include "te/ir/nest.h"
 
@@ -249,20 +250,19 @@ static void write_body(writer *w, te_body body) {
 
 /* Of the expression, or else of the statements. */
 static const char *text_of(te_context *c, const te_expr *e, te_body body) {
-    char *text = NULL;
-    size_t length = 0;
-    writer w = {c, open_memstream(&text, &length)};
-    if (!w.out) {
+    text_stream stream;
+    if (text_stream_open(&stream) != RUSH_OK) {
         te_fail_for_memory(c);
         return NULL;
     }
+    writer w = {c, stream.file};
     if (e) {
         start_statement(&w, &e, 1);
         write_expr(&w, e, COMPARISON);
     }
     write_body(&w, body);
-    bool failed = ferror(w.out);
-    if (fclose(w.out) != 0 || failed) te_fail_for_memory(c);
+    char *text = text_stream_close(&stream);
+    if (!text) te_fail_for_memory(c);
     const char *copy = c->status == RUSH_OK ? te_copy_name(c, text) : NULL;
     free(text);
     te_map_free(&w.names);

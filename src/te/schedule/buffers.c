@@ -297,6 +297,7 @@ static bool declare_partial(factoring *f) {
     if (!sizes[axis])
         return REFUSE(e, "loop %s has no bound that is known beforehand", te_loop_name(f->loop));
     const char *name = arena_format(&e->scratch, "%.60s_partial", f->total->name);
+    if (!name) te_fail_for_memory(e->c);
     f->partial = te_new_buffer(e->c, name ? name : "partial", f->total->dtype, axis + 1, sizes, NULL, NULL);
     const te_stmt *declaration = te_declaration_of(e, f->total);
     te_stmt *scope = declaration ? declaration->parent : NULL;

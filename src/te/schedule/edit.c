@@ -120,17 +120,27 @@ static te_body changed_statements(te_edit *e) {
     return changed;
 }
 
+static void undo(te_edit *e) {
+    e->nest->body = e->top;
+    for (size_t i = 0; i < e->statements.count; i++)
+        *e->statements.items[i] = e->saved[i];
+}
+
+rush_status te_simplify_or_undo(te_nest *nest) {
+    te_edit e = te_begin_edit(nest);
+    rush_status status = te_simplify(nest);
+    if (status != RUSH_OK) undo(&e);
+    arena_free(&e.scratch);
+    return status;
+}
+
 rush_status te_finish_edit(te_edit *e, const char *name) {
     if (te_is_going_well(e) && check_size(e, e->nest->body, 0, 1, &(nest_size){0})) {
         te_body changed = changed_statements(e);
         simplify_expressions(e->c, changed, NULL);
         if (te_is_going_well(e)) te_check_modes(e, changed);
     }
-    if (!te_is_going_well(e)) {
-        e->nest->body = e->top;
-        for (size_t i = 0; i < e->statements.count; i++)
-            *e->statements.items[i] = e->saved[i];
-    }
+    if (!te_is_going_well(e)) undo(e);
     te_free_question(e);
     arena_free(&e->scratch);
     return error_in(te_take_status(e->c), name);
@@ -290,6 +300,7 @@ bool te_statement_uses(te_edit *e, const te_stmt *s, const te_expr *variable) {
 
 const te_expr *te_derived_variable(te_edit *e, const char *stem, const char *suffix) {
     const char *name = suffix ? arena_format(&e->scratch, "%.60s_%s", stem, suffix) : stem;
+    if (!name) te_fail_for_memory(e->c);
     const te_expr *variable = te_variable(e->c, name ? name : stem, RUSH_INT64);
     te_mark_index(variable);
     return variable;

@@ -67,6 +67,9 @@ RUSH_MUST_USE rush_status te_rfactor(te_nest *nest, const te_buffer *reduced, te
                                      const te_buffer **partial);
 RUSH_MUST_USE rush_status te_eliminate_dead_stores(te_nest *nest);
 
+/* As te_simplify, but a failure leaves the nest as it was. */
+RUSH_MUST_USE rush_status te_simplify_or_undo(te_nest *nest);
+
 typedef enum te_target { TE_FOR_CPU, TE_FOR_CUDA } te_target;
 
 /* Schedules a nest that no transformation has touched, as the planner does. */

@@ -131,6 +131,10 @@ static rush_status make_work_folder(work_files *files) {
 
 /* A compiler that was killed may have left files of its own. */
 static void remove_work_folder(const work_files *files) {
+    /* These go by name, since listing the folder takes memory. */
+    unlink(files->source);
+    unlink(files->object);
+    unlink(files->log);
     DIR *folder = opendir(files->folder);
     if (folder) {
         for (const struct dirent *item = readdir(folder); item; item = readdir(folder))
@@ -209,7 +213,9 @@ static rush_status compile_in(const c_job *job, const work_files *files, te_imag
             snprintf(how, sizeof how, "failed with status %d", WEXITSTATUS(ending));
         return compiler_failure(job, files, how);
     }
+    errno = 0;
     te_image object = read_start(files->object, INT64_MAX);
+    if (!object.data && errno == ENOMEM) return out_of_memory();
     const char *flaw = flaw_in(&object);
     if (flaw) {
         free(object.data);

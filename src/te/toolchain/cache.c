@@ -192,16 +192,19 @@ rush_status te_cached(te_cache_key key, te_image_maker *make, const void *recipe
     int64_t megabytes = DEFAULT_MEGABYTES;
     TRY(number_setting("RUSHLIGHT_CACHE_MB", 0, INT32_MAX, &megabytes));
     int64_t limit = megabytes << 20;
+    errno = 0;
     DIR *folder = limit > 0 ? open_folder() : NULL;
     if (!folder) {
+        if (errno == ENOMEM) return out_of_memory();
         TRY(make(recipe, image));
         image->lacks_folder = limit > 0;
         return RUSH_OK;
     }
 
     rush_status status = RUSH_OK;
+    errno = 0;
     if (!find_entry(dirfd(folder), key, image)) {
-        status = make(recipe, image);
+        status = errno == ENOMEM ? out_of_memory() : make(recipe, image);
         if (status == RUSH_OK && image->size + sizeof(entry_header) <= (uint64_t)limit) {
             write_entry(dirfd(folder), key, image);
             trim(folder, limit);

@@ -94,6 +94,7 @@ rush_status te_run_command(const te_command *command, int *ending) {
     pid_t child = 0;
     int error = environment ? start(command, environment, &child) : ENOMEM;
     arena_free(&memory);
+    if (error == ENOMEM) return out_of_memory();
     if (error) return FAIL(RUSH_IO_ERROR, "cannot start %s: %s", command->arguments[0], strerror(error));
     if (await_child(child, command->seconds, ending)) return RUSH_OK;
     return FAIL(RUSH_IO_ERROR, "%s was stopped at its time limit of %lld s (RUSHLIGHT_CC_SECONDS)",
