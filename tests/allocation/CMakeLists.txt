@@ -1,0 +1,8 @@
+add_executable(test_allocation_failures test_allocation_failures.c allocator.c sweep.c)
+target_link_libraries(test_allocation_failures PRIVATE rushlight_internal PkgConfig::cmocka)
+target_include_directories(test_allocation_failures PRIVATE ../c)
+target_compile_definitions(test_allocation_failures PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+foreach(function arena_allocate arena_copy arena_extend arena_format mmap munmap pthread_create)
+  target_link_options(test_allocation_failures PRIVATE LINKER:--wrap=${function})
+endforeach()
+add_test(NAME test_allocation_failures COMMAND test_allocation_failures)
