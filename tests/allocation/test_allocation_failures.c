@@ -13,6 +13,7 @@
 /* What a test hands to its scenario. */
 static struct {
     const char *path;
+    mapping *buffer; /* if set, the model loads from its bytes */
     rush_load_options options;
     rush_model *model;
     const rush_op *op;
@@ -124,11 +125,17 @@ static void give_model(const char *path) {
         GIVE(CALL("abs.default", RANDOM(RUSH_FLOAT32, 5, 3)));
 }
 
+static rush_status load_given(rush_model **model) {
+    return given.buffer
+               ? rush_model_load_buffer(given.buffer->data, given.buffer->size, &given.options, model)
+               : rush_model_load(given.path, &given.options, model);
+}
+
 static void load(void) {
     rush_model *model = NULL;
     rush_state *state = NULL;
     rush_value outputs[2] = {0};
-    if (!SUCCEEDS(model, rush_model_load(given.path, &given.options, &model))) return;
+    if (!SUCCEEDS(model, load_given(&model))) return;
     note_text(rush_model_description(model));
     assert_ok(rush_state_create(model, &state));
     assert_ok(
@@ -155,7 +162,7 @@ TEST(loading_scans_casts_and_guards) {
     SWEEP(load);
 }
 
-TEST(loading_with_a_kernel_file_and_quantised_tables) {
+TEST(loading_a_buffer_with_a_kernel_file_and_quantised_tables) {
     const char *set = NULL;
     given.path = FIXTURES "/torch-2.14.pt2";
     given.options = (rush_load_options)RUSH_LOAD_OPTIONS_INIT;
@@ -166,14 +173,11 @@ TEST(loading_with_a_kernel_file_and_quantised_tables) {
     assert_ok(rush_model_save_kernels(given.model, "kernels", &set, 1));
     rush_model_destroy(given.model);
     given.options.kernels = "kernels";
-    SWEEP(load);
-}
-
-static void forget_requests(void) {
-    plan_cache_clear(&given.model->caches->first_plans);
-    plan_cache_clear(&given.model->caches->later_plans);
-    slab_pool_clear(&given.model->caches->slabs);
-    *given.model->caches = (model_caches){0};
+    assert_ok(mapping_open(given.path, &given.buffer));
+    int faults = sweep("load", load);
+    mapping_release(given.buffer);
+    given.buffer = NULL;
+    assert_int_equal(faults, 0);
 }
 
 /* A request that fails may have written part of its state, so each attempt starts a new one. */
@@ -195,7 +199,7 @@ static void run_twice(void) {
         note_value(outputs[0]);
         note_value(outputs[1]);
     }
-    forget_requests();
+    rush_model_release_scratch(given.model);
 }
 
 /* Memory may run out before the fault is found, or while it is described. */
@@ -204,7 +208,7 @@ static void refuse_requests(void) {
     rush_status status = RUSH_OK;
     ATTEMPT_TO((status = request(&output, NULL)) == RUSH_INVALID_ARGUMENT ? RUSH_OK : status);
     assert_int_equal(status, RUSH_INVALID_ARGUMENT);
-    forget_requests();
+    rush_model_release_scratch(given.model);
 }
 
 static void report(void) {
@@ -213,7 +217,7 @@ static void report(void) {
     note_value(text);
     ATTEMPT(text, request(NULL, &text));
     rush_value_clear(&text);
-    forget_requests();
+    rush_model_release_scratch(given.model);
 }
 
 static void print_kernels(void) {
@@ -663,7 +667,7 @@ int main(int argc, char **argv) {
         CASE(a_leak_is_noticed),
         FOLDER_CASE(loading_with_cached_kernels),
         FOLDER_CASE(loading_subgraphs_from_a_deflated_file),
-        FOLDER_CASE(loading_with_a_kernel_file_and_quantised_tables),
+        FOLDER_CASE(loading_a_buffer_with_a_kernel_file_and_quantised_tables),
         CASE(loading_scans_casts_and_guards),
         FOLDER_CASE(requests),
         FOLDER_CASE(reports),
