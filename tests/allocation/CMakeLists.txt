@@ -6,3 +6,5 @@ foreach(function arena_allocate arena_copy arena_extend arena_format mmap munmap
   target_link_options(test_allocation_failures PRIVATE LINKER:--wrap=${function})
 endforeach()
 add_test(NAME test_allocation_failures COMMAND test_allocation_failures)
+# Every instruction set allocates alike, and this one's generated code compiles quickly in every build.
+set_tests_properties(test_allocation_failures PROPERTIES ENVIRONMENT RUSHLIGHT_ISA=baseline)

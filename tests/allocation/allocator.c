@@ -5,15 +5,15 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc and the linker fix the names
- */
+/* glibc and the linker fix the names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 /* ASan calls malloc while it starts, before its checks can run. */
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
@@ -37,8 +37,8 @@ void *NEXT(realloc)(void *block, size_t size);
 void *NEXT(memalign)(size_t alignment, size_t size);
 void NEXT(free)(void *block);
 
-static _Atomic(allocation_judge *) current_judge;
-static atomic_long live;
+static _Thread_local allocation_judge *current_judge;
+static _Thread_local long live;
 
 void judge_allocations(allocation_judge *judge) {
     current_judge = judge;
@@ -169,4 +169,5 @@ char *__wrap_arena_format(arena *a, const char *format, ...) {
     return copy;
 }
 
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -10,7 +10,6 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,10 +18,16 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+/* In frames, of which the first few are the allocator's own. */
+#if defined(__SANITIZE_ADDRESS__)
+#define CHAIN_LENGTH 8
+#else
+#define CHAIN_LENGTH 6
+#endif
+
 enum {
     MAX_ALLOCATIONS = 1 << 17,
     SHORT_SCENARIO = 3000, /* allocations */
-    CHAIN_LENGTH = 6,      /* frames, of which about three are the allocator's own */
     SHOWN_FRAMES = 14,
     CHECKED_DESCRIPTORS = 16,
 };
@@ -31,7 +36,7 @@ enum {
 static struct {
     const char *name;
     long doomed; /* the allocation that fails; -1 for none */
-    atomic_long count;
+    long count;
     uint64_t notes;
     bool has_given_up;
     long growth; /* in allocations and descriptors */
@@ -208,8 +213,8 @@ static int sweep_with(runner *start, const char *name, scenario *run) {
     if (!trial) trial = mmap(NULL, sizeof *trial, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (trial == MAP_FAILED) abort();
     trial->name = name;
-    signal(SIGSEGV, report_crash);
-    signal(SIGABRT, report_crash);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = report_crash}, NULL);
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = report_crash}, NULL);
     backtrace(trial->frames, 1); /* loads the unwinder */
     /* The first run fills the process's caches. */
     for (int i = 0; i < 2; i++)
