@@ -2,6 +2,8 @@
 #include "sweep.h"
 #include "work_folder.h"
 
+#include "base/json.h"
+#include "base/shortage.h"
 #include "graph/model.h"
 #include "te/toolchain/toolchain.h"
 
@@ -447,6 +449,23 @@ TEST(tensor_files) {
     SWEEP(save_and_read_tensors);
 }
 
+static void parse_a_long_token(void) {
+    char text[160];
+    json_t *parsed = NULL;
+    size_t length = (size_t)snprintf(text, sizeof text, "[\"\\\"%0*d\"]", (int)given.count, 7);
+    unsigned shortages = shortage_count();
+    if (!SUCCEEDS(text, (parsed = parse_json(text, length, 0, NULL), unless_short_since(shortages, RUSH_OK))))
+        return;
+    note_text(json_string_value(json_array_get(parsed, 0)));
+    json_decref(parsed);
+}
+
+/* The lexer's buffer would have to grow at each place in a token, its closing quote included. */
+TEST(json_tokens_of_each_length) {
+    for (given.count = 1; given.count < 140; given.count++)
+        SWEEP(parse_a_long_token);
+}
+
 /* Embeddings */
 
 enum { ROWS, ZEROS, INDICES, OFFSETS, WEIGHTS };
@@ -675,6 +694,7 @@ int main(int argc, char **argv) {
         CASE(every_operator_whose_arguments_can_be_guessed),
         CASE(tensors),
         FOLDER_CASE(tensor_files),
+        CASE(json_tokens_of_each_length),
         CASE(embeddings),
         FOLDER_CASE(tensor_expressions_by_hand),
         FOLDER_CASE(tensor_expressions_compiled),
