@@ -29,6 +29,10 @@ static inline const char *text_at(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
+static inline bool has_prefix(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* pt2_archive.c */
 
 /* Names any other kind of file, with the way to make the right one. */

@@ -2,11 +2,15 @@
 #include "formats/pt2.h"
 
 #include "formats/file_kind.h"
+#include "formats/pt2_limits.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #define SCHEMA_MAJOR 8
+#define PROGRAM_PATH "models/model.json"
+#define WEIGHTS_PATH "data/weights/model_weights_config.json"
+#define CONSTANTS_PATH "data/constants/model_constants_config.json"
 #define REMEDY                                                                                              \
     "with PyTorch 2.9 or later, make the right file with:\n  torch.export.save(torch.export.export(model, " \
     "example_inputs), \"model.pt2\")"
@@ -15,14 +19,18 @@ static rush_status wrong_kind(const char *kind) {
     return FAIL(RUSH_BAD_FILE, "is %s; " REMEDY, kind);
 }
 
-/* The first entry whose path has `part` in it, starting at a folder's boundary. */
+/* Of the entries whose paths have `part` in them, starting at a folder's boundary, the one with the shortest.
+ */
 static const zip_entry *entry_with(const zip *archive, const char *part) {
-    for (const zip_entry *entry = archive->entries; entry < archive->entries + archive->count; entry++) {
-        const char *found = strstr(entry->path, part);
-        if (found && (found == entry->path || found[-1] == '/') && strncmp(entry->path, "__MACOSX/", 9) != 0)
-            return entry;
+    const zip_entry *best = NULL;
+    for (size_t i = 0; i < archive->count; i++) {
+        const char *path = archive->entries[i].path;
+        const char *found = strstr(path, part);
+        if (found && (found == path || found[-1] == '/') && !has_prefix(path, "__MACOSX/") &&
+            (!best || strlen(path) < strlen(best->path)))
+            best = &archive->entries[i];
     }
-    return NULL;
+    return best;
 }
 
 static rush_status name_other_archive(const zip *archive) {
@@ -84,20 +92,47 @@ static rush_status check_byte_order(pt2_loader *loader) {
     return RUSH_OK;
 }
 
+/* Example inputs and users' extra files are never read. */
+static rush_status choose_entries(pt2_loader *loader, const mapping *file) {
+    const double mib = 1 << 20;
+    double total = 0, json = 0;
+    for (size_t i = 0; i < loader->archive.count; i++) {
+        zip_entry *entry = &loader->archive.entries[i];
+        if (!has_prefix(entry->path, loader->root)) continue;
+        const char *path = entry->path + strlen(loader->root);
+        bool is_json = strcmp(path, PROGRAM_PATH) == 0 || strcmp(path, WEIGHTS_PATH) == 0 ||
+                       strcmp(path, CONSTANTS_PATH) == 0;
+        entry->is_wanted = is_json || has_prefix(path, "data/weights/") ||
+                           has_prefix(path, "data/constants/") || strcmp(path, "byteorder") == 0;
+        if (entry->is_wanted) total += (double)entry->size;
+        if (is_json) json += (double)entry->size;
+    }
+    if (json > MAX_JSON_MIB * mib)
+        return FAIL(RUSH_UNSUPPORTED, "the model has %.1f MiB of JSON; the limit is %d MiB", json / mib,
+                    MAX_JSON_MIB);
+    if (total <= MAX_INFLATED_MIB * mib || total <= MAX_INFLATED_RATIO * (double)file->size) return RUSH_OK;
+    return FAIL(RUSH_UNSUPPORTED,
+                "the archive inflates to %.1f MiB; the limit is %d MiB, or %d times the file's size; zip it "
+                "without compression",
+                total / mib, MAX_INFLATED_MIB, MAX_INFLATED_RATIO);
+}
+
 rush_status pt2_open(pt2_loader *loader, mapping *file) {
-    static const char program_path[] = "models/model.json";
-    static const char weights_path[] = "data/weights/model_weights_config.json";
     if (file->size < strlen(ZIP_MAGIC) || memcmp(file->data, ZIP_MAGIC, strlen(ZIP_MAGIC)) != 0)
         return refuse_file_kind(file->data, file->size, "a .pt2 archive", REMEDY);
-    TRY(zip_read(file, &loader->archive));
-    const zip_entry *program = entry_with(&loader->archive, program_path);
+    TRY(zip_list(file, &loader->archive));
+    const zip_entry *program = entry_with(&loader->archive, PROGRAM_PATH);
     if (!program || entry_with(&loader->archive, "data/weights/model.pt"))
         return name_other_archive(&loader->archive);
-    int root_length = (int)(strstr(program->path, program_path) - program->path);
+    int root_length = (int)(strstr(program->path, PROGRAM_PATH) - program->path);
     loader->root = arena_format(&loader->archive.memory, "%.*s", root_length, program->path);
     if (!loader->root) return RUSH_OUT_OF_MEMORY;
+    loader->graph->allowance =
+        (double)((int64_t)BASE_ALLOWANCE_GIB << 30) + ALLOWANCE_PER_FILE_BYTE * (double)file->size;
+    TRY(choose_entries(loader, file));
+    TRY(zip_extract(file, &loader->archive));
     TRY(check_byte_order(loader));
-    TRY(parse_entry(loader, program_path, &loader->program));
+    TRY(parse_entry(loader, PROGRAM_PATH, &loader->program));
     json_int_t major =
         json_integer_value(json_object_get(json_object_get(loader->program, "schema_version"), "major"));
     if (major != SCHEMA_MAJOR) {
@@ -105,8 +140,8 @@ rush_status pt2_open(pt2_loader *loader, mapping *file) {
                     "the model has export schema %lld, but this release reads only schema %d",
                     (long long)major, SCHEMA_MAJOR);
     }
-    TRY(parse_entry(loader, weights_path, &loader->weights));
-    TRY(parse_entry(loader, "data/constants/model_constants_config.json", &loader->constants));
+    TRY(parse_entry(loader, WEIGHTS_PATH, &loader->weights));
+    TRY(parse_entry(loader, CONSTANTS_PATH, &loader->constants));
     loader->body = json_object_get(json_object_get(loader->program, "graph_module"), "graph");
     return json_is_array(json_object_get(loader->body, "nodes")) ? RUSH_OK : malformed("the graph");
 }

@@ -1,5 +1,6 @@
 /* The graph's operator calls. */
 #include "formats/pt2.h"
+#include "formats/pt2_limits.h"
 
 #include <stdlib.h>
 
@@ -133,7 +134,22 @@ static rush_status refuse_problems(json_t *problems) {
     return status;
 }
 
+static rush_status check_extent(const json_t *nodes, int depth, size_t *count) {
+    if (nodes && depth > MAX_SUBGRAPH_NESTING)
+        return FAIL(RUSH_UNSUPPORTED, "subgraphs may nest %d deep", MAX_SUBGRAPH_NESTING);
+    *count += json_array_size(nodes);
+    if (*count > MAX_GRAPH_NODES) return FAIL(RUSH_UNSUPPORTED, "a model may have %d nodes", MAX_GRAPH_NODES);
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        for (size_t k = 0; k < json_array_size(json_object_get(node, "inputs")); k++)
+            TRY(check_extent(subgraph_nodes(node, k), depth + 1, count));
+    }
+    return RUSH_OK;
+}
+
 rush_status pt2_check_support(pt2_loader *loader) {
+    size_t count = 0;
+    TRY(check_extent(json_object_get(loader->body, "nodes"), 0, &count));
     json_t *problems = json_object();
     if (!problems) return out_of_memory();
     rush_status status = collect_problems(loader, json_object_get(loader->body, "nodes"), problems);

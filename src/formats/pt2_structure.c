@@ -1,8 +1,7 @@
 /* How forward()'s arguments and results nest, from PyTorch's serialised pytrees; and the guards, which name
  * inputs by their place in that nesting. */
 #include "formats/pt2.h"
-
-#define MAX_NESTING 32
+#include "formats/pt2_limits.h"
 
 typedef struct tree_reader {
     pt2_loader *loader;
@@ -92,8 +91,10 @@ static rush_status read_tree(tree_reader *reader, const json_t *spec, const char
     const char *type = text_at(spec, "type");
     const json_t *children = json_object_get(spec, "children_spec");
     if (!name) return RUSH_OUT_OF_MEMORY;
-    if (depth > MAX_NESTING)
-        return FAIL(RUSH_UNSUPPORTED, "arguments and results may nest %d deep", MAX_NESTING);
+    if (depth > MAX_STRUCTURE_NESTING)
+        return FAIL(RUSH_UNSUPPORTED, "arguments and results may nest %d deep", MAX_STRUCTURE_NESTING);
+    if (strlen(name) > MAX_NAME_BYTES)
+        return FAIL(RUSH_UNSUPPORTED, "the path of an argument or result may have %d bytes", MAX_NAME_BYTES);
     if (!type) {
         if (!json_is_object(spec) || reader->leaves == reader->leaf_limit)
             return malformed("forward()'s signature");

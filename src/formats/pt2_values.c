@@ -142,10 +142,6 @@ static bool read_float(const json_t *content, rush_value *literal) {
     return json_is_number(content) || isinf(special) || strcmp(text, "NaN") == 0;
 }
 
-static bool has_prefix(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* `tag` may be a list's, as in "as_ints". Whatever device the file names, the model runs on its own. */
 static rush_status read_literal(arena *memory, const char *tag, const json_t *content, rush_value *literal) {
     static const rush_memory_format formats[] = {RUSH_CONTIGUOUS_FORMAT, RUSH_CHANNELS_LAST,

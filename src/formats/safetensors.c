@@ -54,6 +54,9 @@ static rush_status parse_header(rush_safetensors *file) {
                                 "make one with safetensors.torch.save_file({\"name\": tensor}, path)");
     memcpy(&length, map->data, LENGTH_BYTES);
     const char *text = (const char *)map->data + LENGTH_BYTES;
+    if (length > MAX_HEADER_BYTES && length <= map->size - LENGTH_BYTES && text[0] == '{')
+        return FAIL(RUSH_UNSUPPORTED, "its header has %" PRIu64 " bytes; the limit is %d", length,
+                    MAX_HEADER_BYTES);
     if (length > MAX_HEADER_BYTES || text[0] != '{')
         return refuse_file_kind(map->data, map->size, "a safetensors file",
                                 "make one with safetensors.torch.save_file({\"name\": tensor}, path)");

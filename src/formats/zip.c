@@ -24,7 +24,7 @@ static rush_status read_contents(struct archive *reader, mapping *file, int64_t 
     const void *block = NULL;
     size_t length = 0;
     la_int64_t offset = 0;
-    if (size < 0 || size / MAX_INFLATION > (int64_t)file->size) return damaged(reader);
+    if (size / MAX_INFLATION > (int64_t)file->size) return damaged(reader);
     if (size > 0 && archive_read_data_block(reader, &block, &length, &offset) != ARCHIVE_OK)
         return damaged(reader);
     if (length == (size_t)size && (uintptr_t)block - (uintptr_t)file->data < file->size)
@@ -43,46 +43,71 @@ static rush_status read_contents(struct archive *reader, mapping *file, int64_t 
     return RUSH_OK;
 }
 
-static rush_status read_entries(struct archive *reader, mapping *file, zip *archive) {
-    /* Checking the CRCs would read every weight. */
-    if (archive_read_support_format_zip_seekable(reader) != ARCHIVE_OK ||
-        archive_read_set_format_option(reader, "zip", "ignorecrc32", "1") != ARCHIVE_OK ||
-        archive_read_open_memory(reader, file->data, file->size) != ARCHIVE_OK)
-        return damaged(reader);
-    for (;;) {
+static rush_status list_entries(struct archive *reader, mapping *file, zip *archive) {
+    for (size_t name_bytes = 0;;) {
         struct archive_entry *header = NULL;
         int outcome = archive_read_next_header(reader, &header);
         if (outcome == ARCHIVE_EOF) return RUSH_OK;
-        if (outcome < ARCHIVE_WARN || !archive_entry_pathname(header)) return damaged(reader);
+        if (outcome < ARCHIVE_WARN || !archive_entry_pathname(header) || archive_entry_size(header) < 0)
+            return damaged(reader);
         zip_entry *entries =
             arena_extend(&archive->memory, archive->entries, archive->count, sizeof *entries);
         const char *path = arena_format(&archive->memory, "%s", archive_entry_pathname(header));
         if (!entries || !path) return RUSH_OUT_OF_MEMORY;
+        name_bytes += strlen(path);
+        if (name_bytes > file->size)
+            return FAIL(RUSH_BAD_FILE, "the archive is damaged: its headers overlap");
         archive->entries = entries;
-        zip_entry *entry = &entries[archive->count++];
-        *entry = (zip_entry){path};
-        TRY(read_contents(reader, file, archive_entry_size(header), &entry->contents));
+        entries[archive->count++] = (zip_entry){path, archive_entry_size(header)};
         /* Reading each header faults in its neighbourhood, which would add up to much of the file. */
+        size_t position = (size_t)archive_filter_bytes(reader, 0);
+        if (position < file->size) mapping_evict(file, file->data + position, 1);
+    }
+}
+
+static rush_status extract_entries(struct archive *reader, mapping *file, zip *archive) {
+    for (size_t i = 0; i < archive->count; i++) {
+        zip_entry *entry = &archive->entries[i];
+        struct archive_entry *header = NULL;
+        int outcome = archive_read_next_header(reader, &header);
+        if (outcome == ARCHIVE_EOF || outcome < ARCHIVE_WARN) return damaged(reader);
+        if (!entry->is_wanted) continue;
+        TRY(read_contents(reader, file, entry->size, &entry->contents));
         storage_evict(entry->contents);
     }
+    return RUSH_OK;
+}
+
+static rush_status walk(mapping *file, zip *archive,
+                        rush_status (*visit)(struct archive *reader, mapping *file, zip *archive)) {
+    struct archive *reader = archive_read_new();
+    if (!reader) return out_of_memory();
+    /* libarchive converts names to the thread's locale, and drops those that it cannot. */
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t previous = uselocale(utf8);
+    /* Checking the CRCs would read every weight. */
+    bool is_open = archive_read_support_format_zip_seekable(reader) == ARCHIVE_OK &&
+                   archive_read_set_format_option(reader, "zip", "ignorecrc32", "1") == ARCHIVE_OK &&
+                   archive_read_open_memory(reader, file->data, file->size) == ARCHIVE_OK;
+    rush_status status = is_open ? visit(reader, file, archive) : damaged(reader);
+    archive_read_free(reader);
+    uselocale(previous);
+    if (utf8) freelocale(utf8);
+    return status;
+}
+
+rush_status zip_list(mapping *file, zip *archive) {
+    return walk(file, archive, list_entries);
 }
 
 static int compare_entries(const void *a, const void *b) {
     return strcmp(((const zip_entry *)a)->path, ((const zip_entry *)b)->path);
 }
 
-rush_status zip_read(mapping *file, zip *archive) {
-    struct archive *reader = archive_read_new();
-    if (!reader) return out_of_memory();
-    /* libarchive converts names to the thread's locale, and drops those that it cannot. */
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t previous = uselocale(utf8);
-    rush_status status = read_entries(reader, file, archive);
-    archive_read_free(reader);
-    uselocale(previous);
-    if (utf8) freelocale(utf8);
+rush_status zip_extract(mapping *file, zip *archive) {
+    TRY(walk(file, archive, extract_entries));
     if (archive->entries) qsort(archive->entries, archive->count, sizeof(zip_entry), compare_entries);
-    return status;
+    return RUSH_OK;
 }
 
 void zip_free(zip *archive) {
@@ -93,5 +118,7 @@ void zip_free(zip *archive) {
 
 const zip_entry *zip_find(const zip *archive, const char *path) {
     if (archive->count == 0) return NULL;
-    return bsearch(&(zip_entry){path}, archive->entries, archive->count, sizeof(zip_entry), compare_entries);
+    const zip_entry *entry =
+        bsearch(&(zip_entry){path}, archive->entries, archive->count, sizeof(zip_entry), compare_entries);
+    return entry && entry->contents ? entry : NULL;
 }

@@ -121,9 +121,10 @@ rush_status fold_constants(graph *g, int threads) {
     for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
         if (node->op->row->sparse == sparse_product) TRY(coalesce_factors(g, node));
         if (!can_fold(node)) continue;
-        op_context context = {.threads = threads};
+        op_context context = {.threads = threads, .allowance = &g->allowance};
         rush_status status = fold(&context, node);
         context_free(&context);
+        if (g->allowance < 0) return past_allowance();
         /* A node that may never run fails only the requests that reach it. */
         if (!g->has_jumps || status == RUSH_OUT_OF_MEMORY) TRY(status);
     }

@@ -6,7 +6,11 @@
 #include <string.h>
 
 /* Both bound the stack that parsing and evaluating take. */
-enum { MAX_NESTING = 64, MAX_NODES = 2000 };
+#define MAX_NESTING 64
+#define MAX_NODES 2000
+
+#define QUOTED(token) #token
+#define TEXT_OF(macro) QUOTED(macro)
 
 /* After a failure every function gives the poison node, so none checks its calls. */
 typedef struct parser {
@@ -26,7 +30,8 @@ static const expression *refuse(parser *p, const char *reason) {
 }
 
 static const expression *make(parser *p, expression e) {
-    if (p->status != RUSH_OK || ++p->nodes > MAX_NODES) return refuse(p, "too many terms");
+    if (p->status != RUSH_OK || ++p->nodes > MAX_NODES)
+        return refuse(p, "too many terms (the limit is " TEXT_OF(MAX_NODES) ")");
     const expression *copy = arena_copy(p->memory, &e, sizeof e);
     if (!copy) p->status = RUSH_OUT_OF_MEMORY;
     return copy ? copy : refuse(p, "");
@@ -206,7 +211,9 @@ static const expression *parse_atom(parser *p) {
 }
 
 static const expression *nested(parser *p, const expression *(*parse)(parser *p)) {
-    const expression *e = ++p->nesting > MAX_NESTING ? refuse(p, "too deeply nested") : parse(p);
+    const expression *e = ++p->nesting > MAX_NESTING
+                              ? refuse(p, "too deeply nested (the limit is " TEXT_OF(MAX_NESTING) ")")
+                              : parse(p);
     p->nesting--;
     return e;
 }

@@ -89,6 +89,7 @@ typedef struct graph {
     bool is_uploaded;   /* until then, the constants of a model for a GPU are on the CPU */
     bool is_plan_only;
     int64_t uploaded_bytes;
+    double allowance; /* of op_context, for all that the passes compute; it follows from the file's size */
     tf32_rule tf32;
     bool has_jumps;
     bool needs_exported_order; /* of its inputs' dimensions in memory; see layouts.c */
@@ -98,6 +99,16 @@ typedef struct graph {
 
 static inline bool is_for_gpu(const graph *g) {
     return g->device.type == RUSH_DEVICE_CUDA;
+}
+
+/* What keeps a small file from taking much memory or time to load. */
+enum { BASE_ALLOWANCE_GIB = 4, ALLOWANCE_PER_FILE_BYTE = 1000 };
+
+static inline rush_status past_allowance(void) {
+    return FAIL(RUSH_UNSUPPORTED,
+                "%s; loading may go through %d GiB of constants, and %d times the file's size; save the "
+                "result as a buffer",
+                rush_last_error(), BASE_ALLOWANCE_GIB, ALLOWANCE_PER_FILE_BYTE);
 }
 
 void graph_free(graph *g);

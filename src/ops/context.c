@@ -32,10 +32,27 @@ rush_status context_own(op_context *context, storage *memory) {
     return RUSH_OK;
 }
 
+static rush_status spend(op_context *context, double bytes) {
+    if (!context->allowance) return RUSH_OK;
+    *context->allowance -= bytes;
+    return *context->allowance >= 0 ? RUSH_OK : FAIL(RUSH_UNSUPPORTED, "it takes too much memory or time");
+}
+
+/* By their elements, since a view that repeats one takes as long as any other. */
+static double cost_of(const launch *work) {
+    double bytes = (double)work->workspace_bytes + work->flops / FLOPS_PER_BYTE;
+    for (int i = 0; i < MAX_KERNEL_INPUTS; i++)
+        bytes += work->inputs[i] ? (double)tensor_bytes(work->inputs[i]) : 0;
+    for (int i = 0; i < MAX_KERNEL_OUTPUTS; i++)
+        bytes += work->outputs[i] ? (double)tensor_bytes(work->outputs[i]) : 0;
+    return bytes;
+}
+
 static rush_status allocate(op_context *context, tensor *t) {
     t->device = context->device;
     if (context->recorder)
         return context->recorder->add_placeholder(context->recorder, tensor_range(t).end, &t->storage);
+    TRY(spend(context, (double)tensor_range(t).end));
     TRY(tensor_allocate(t));
     return context_own(context, t->storage);
 }
@@ -75,6 +92,7 @@ static rush_status run_by_hand(const op_context *context, gpu_kernel *run, const
 }
 
 static rush_status run_now(op_context *context, const launch *work) {
+    if (context->allowance) TRY(spend(context, cost_of(work)));
     bool is_on_gpu = context->device.type == RUSH_DEVICE_CUDA;
     gpu_kernel *by_hand = is_on_gpu ? gpu_kernel_for(work->kernel) : NULL;
     if (is_on_gpu && !by_hand) return run_lowered(context, work);

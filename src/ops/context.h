@@ -39,10 +39,14 @@ typedef struct op_context {
     tf32_rule tf32;
     recorder *recorder; /* NULL when eager */
     bool wants_data;    /* read_now met a placeholder */
+    double *allowance;  /* the bytes that eager launches may still move; NULL for no limit */
     arena memory;
     storage **owned;
     size_t owned_count;
 } op_context;
+
+/* A launch that would overdraw the allowance fails, and leaves it below 0. Arithmetic counts at this rate. */
+#define FLOPS_PER_BYTE 64
 
 /* Frees the temporaries that nobody has retained. */
 void context_free(op_context *context);

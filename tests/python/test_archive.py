@@ -8,26 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from archives import name_of, read_entries, write_entries, zipped
 from eager import assert_agrees
 from torch import nn
 
 import rushlight as rl
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-
-
-def read_entries(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
-def write_entries(archive, entries):
-    for name, data in entries.items():
-        archive.writestr(name, data)
-
-
-def weight_entry(entries):
-    return next(name for name in entries if name.endswith("/weight_0"))
 
 
 @pytest.mark.parametrize("release", ["2.9", "2.14"])
@@ -78,9 +65,8 @@ def test_strided_and_empty_weights(save):
 
 def test_weight_whose_storage_is_too_short(save, tmp_path):
     entries = read_entries(save(nn.Linear(4, 4, bias=False), torch.randn(4)))
-    entries[weight_entry(entries)] = bytes(60)
-    with zipfile.ZipFile(tmp_path / "short.pt2", "w") as archive:
-        write_entries(archive, entries)
+    entries[name_of(entries, "/weight_0")] = bytes(60)
+    zipped(tmp_path / "short.pt2", entries, zipfile.ZIP_STORED)
     with pytest.raises(rl.Error, match="weight"):
         rl.load(tmp_path / "short.pt2")
 
@@ -112,7 +98,7 @@ def write_sparse_entry(archive, name, size, ending):
 def test_archive_over_4_gb(save, tmp_path):
     exported_rows, rows, width = 7919, 70_000_000, 16
     entries = read_entries(save(nn.Embedding(exported_rows, width), torch.tensor([0, 1])))
-    table = weight_entry(entries)
+    table = name_of(entries, "/weight_0")
     del entries[table]
     for name, data in entries.items():
         if name.endswith(".json"):
@@ -140,12 +126,11 @@ def test_a_file_exported_on_a_gpu(save, tmp_path):
     entries = read_entries(save(module, torch.randn(2, 3)))
     for name in [name for name in entries if name.endswith(".json")]:
         entries[name] = entries[name].replace(b'"type": "cpu", "index": null', b'"type": "cuda", "index": 0')
-    name = next(name for name in entries if name.endswith("models/model.json"))
+    name = name_of(entries, "models/model.json")
     program = json.loads(entries[name])
     values = program["graph_module"]["graph"]["tensor_values"]
     assert values["x"]["device"]["type"] == "cuda"
     values["to_1"]["device"] = {"type": "cpu", "index": None}
     entries[name] = json.dumps(program)
-    with zipfile.ZipFile(tmp_path / "gpu.pt2", "w") as archive:
-        write_entries(archive, entries)
+    zipped(tmp_path / "gpu.pt2", entries, zipfile.ZIP_STORED)
     assert_agrees(rl.load(tmp_path / "gpu.pt2"), lambda x: module(x.clone()), torch.randn(2, 3))

@@ -1,0 +1,17 @@
+/* What a .pt2 file may ask for. docs/reliability.md compares each limit with real models. */
+#ifndef RUSH_FORMATS_PT2_LIMITS_H
+#define RUSH_FORMATS_PT2_LIMITS_H
+
+enum {
+    MAX_JSON_MIB = 256, /* all the JSON together */
+    /* The entries that are read may inflate to either of these. Weights shrink little, unless they are zeros.
+     */
+    MAX_INFLATED_MIB = 512,
+    MAX_INFLATED_RATIO = 100,
+    MAX_GRAPH_NODES = 250000, /* with those of subgraphs */
+    MAX_SUBGRAPH_NESTING = 32,
+    MAX_STRUCTURE_NESTING = 32, /* of forward()'s arguments and results */
+    MAX_NAME_BYTES = 1024,      /* of a path in that structure, which every leaf below it repeats */
+};
+
+#endif
