@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/shortage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,7 @@ static rush_status map_descriptor(int descriptor, mapping *file) {
     file->size = (size_t)facts.st_size;
     file->is_paged = file->size > physical_bytes() / 2;
     file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (file->data == MAP_FAILED) return FAIL(RUSH_IO_ERROR, "cannot map the file: %s", strerror(errno));
+    if (file->data == MAP_FAILED) return system_error(errno, "cannot map the file");
     return RUSH_OK;
 }
 

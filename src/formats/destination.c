@@ -1,6 +1,6 @@
 #include "formats/destination.h"
 
-#include "base/error.h"
+#include "base/shortage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 enum { MAX_LINKS = 40 }; /* as many as Linux follows */
 
 rush_status write_error(int code) {
-    return FAIL(RUSH_IO_ERROR, "cannot write: %s", strerror(code));
+    return system_error(code, "cannot write");
 }
 
 /* Replaces the last part of `path` with `name`, or all of it if `name` is absolute. */

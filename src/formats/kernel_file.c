@@ -1,5 +1,6 @@
 #include "formats/kernel_file.h"
 
+#include "base/json.h"
 #include "formats/destination.h"
 #include "formats/file_kind.h"
 #include "graph/model.h"
@@ -39,7 +40,7 @@ static graph_name name_of(const graph *g) {
 static rush_status read_pattern(arena *memory, json_t *given, region_pattern *p) {
     const char *form = NULL;
     json_t *numbers = NULL;
-    if (json_unpack(given, "{ss si si si si so}", "form", &form, "loose", &p->loose_count, "per_axis",
+    if (unpack_json(given, "{ss si si si si so}", "form", &form, "loose", &p->loose_count, "per_axis",
                     &p->per_axis, "rank", &p->rank, "arguments", &p->argument_count, "numbers",
                     &numbers) != 0 ||
         p->rank < 0 || p->rank > MAX_REGION_AXES || p->loose_count < 0 || p->per_axis < FIRST_AXIS_STEP ||
@@ -53,7 +54,7 @@ static rush_status read_pattern(arena *memory, json_t *given, region_pattern *p)
         json_t *number = json_array_get(numbers, i);
         pattern_number *n = &p->numbers[i];
         *n = (pattern_number){json_integer_value(number), FIXED};
-        if (!json_is_integer(number) && (json_unpack(number, "[i]", &n->argument) != 0 || n->argument < 0 ||
+        if (!json_is_integer(number) && (unpack_json(number, "[i]", &n->argument) != 0 || n->argument < 0 ||
                                          n->argument >= p->argument_count))
             return damaged();
     }
@@ -71,7 +72,7 @@ static rush_status load_best_image(const json_t *images, const uint8_t *next, co
         const char *name = NULL;
         json_int_t bytes = 0;
         isa set = ISA_COUNT;
-        if (json_unpack(json_array_get(images, i), "{ss sI}", "isa", &name, "bytes", &bytes) != 0 ||
+        if (unpack_json(json_array_get(images, i), "{ss sI}", "isa", &name, "bytes", &bytes) != 0 ||
             bytes < 0 || bytes > end - next)
             return damaged();
         if (isa_from_name(name, &set) == RUSH_OK && set >= wanted && set < best && isa_runs_here(set)) {
@@ -94,7 +95,7 @@ static rush_status read_contents(json_t *header, const uint8_t *images_start, co
     const char *architecture = NULL;
     json_t *patterns = NULL;
     json_t *images = NULL;
-    if (json_unpack(header, "{ss ss so so}", "graph", &made_for, "architecture", &architecture, "patterns",
+    if (unpack_json(header, "{ss ss so so}", "graph", &made_for, "architecture", &architecture, "patterns",
                     &patterns, "images", &images) != 0)
         return damaged();
     REQUIRE(strcmp(made_for, name_of(g).text) == 0,
@@ -129,7 +130,7 @@ static rush_status read_mapped(const mapping *file, const graph *g, generated_ke
     size_t size = file->size - sizeof start;
     if (start.version == 0 || start.header_bytes > size || XXH3_64bits(rest, size) != start.checksum)
         return damaged();
-    json_t *header = json_loadb((const char *)rest, start.header_bytes, 0, NULL);
+    json_t *header = parse_json((const char *)rest, start.header_bytes, 0, NULL);
     rush_status status = read_contents(header, rest + start.header_bytes, rest + size, g, kernels);
     json_decref(header);
     return status;
@@ -184,7 +185,8 @@ static rush_status write_file(const char *path, const json_t *header, const te_i
     char *contents = arena_allocate(scratch, 1, sizeof(preamble) + size);
     if (!contents) return RUSH_OUT_OF_MEMORY;
     char *rest = contents + sizeof(preamble);
-    if (json_dumpb(header, rest, header_bytes, JSON_COMPACT) == 0) return out_of_memory();
+    if (header_bytes == 0 || json_dumpb(header, rest, header_bytes, JSON_COMPACT) == 0)
+        return out_of_memory();
     char *next = rest + header_bytes;
     for (isa set = 0; set < ISA_COUNT; set++) {
         if (images[set].data) next = mempcpy(next, images[set].data, images[set].size);

@@ -1,6 +1,7 @@
 /* Loading a model from a .pt2 file. */
 #include "formats/pt2.h"
 
+#include "base/shortage.h"
 #include "formats/kernel_file.h"
 #include "graph/model.h"
 
@@ -38,10 +39,12 @@ static void loader_free(pt2_loader *loader) {
 static rush_status load(mapping *file, const rush_load_options *options, rush_model **model) {
     graph g = {0};
     pt2_loader loader = {&g};
+    unsigned shortages = shortage_count();
     rush_status status = read_graph(&loader, file);
     loader_free(&loader);
     generated_kernels kernels = {0};
     if (status == RUSH_OK && options->kernels) status = kernel_file_read(options->kernels, &g, &kernels);
+    status = unless_short_since(shortages, status);
     if (status == RUSH_OK) status = model_create(&g, &kernels, options, model);
     generated_free(&kernels);
     graph_free(&g);

@@ -1,6 +1,7 @@
 /* Telling a .pt2 archive from the files that get mistaken for one, and parsing its JSON. */
 #include "formats/pt2.h"
 
+#include "base/json.h"
 #include "formats/file_kind.h"
 #include "formats/pt2_limits.h"
 
@@ -74,12 +75,12 @@ static rush_status parse_entry(pt2_loader *loader, const char *path, json_t **pa
     const zip_entry *entry = pt2_entry(loader, path, "");
     if (!entry) return malformed(path);
     json_error_t problem;
-    *parsed = json_loadb(storage_const_data(entry->contents), (size_t)entry->contents->bytes, 0, &problem);
+    *parsed = parse_json(storage_const_data(entry->contents), (size_t)entry->contents->bytes, 0, &problem);
     if (!*parsed && json_error_code(&problem) == json_error_numeric_overflow) {
         char *text = strndup(storage_const_data(entry->contents), (size_t)entry->contents->bytes);
         if (!text) return out_of_memory();
         turn_huge_integers_to_floats(text);
-        *parsed = json_loads(text, 0, &problem);
+        *parsed = parse_json(text, strlen(text), 0, &problem);
         free(text);
     }
     return *parsed ? RUSH_OK : FAIL(RUSH_BAD_FILE, "the model is damaged: %s, in %s", problem.text, path);

@@ -1,4 +1,5 @@
 /* The graph's operator calls. */
+#include "base/text_stream.h"
 #include "formats/pt2.h"
 #include "formats/pt2_limits.h"
 
@@ -120,16 +121,14 @@ static rush_status collect_problems(pt2_loader *loader, const json_t *nodes, jso
 }
 
 static rush_status refuse_problems(json_t *problems) {
-    char *list = NULL;
-    size_t length = 0;
-    FILE *text = open_memstream(&list, &length);
-    if (!text) return out_of_memory();
+    text_stream text;
+    TRY(text_stream_open(&text));
     for (void *at = json_object_iter(problems); at; at = json_object_iter_next(problems, at))
-        (void)fprintf(text, "\n  %s", json_object_iter_key(at));
+        (void)fprintf(text.file, "\n  %s", json_object_iter_key(at));
+    char *list = text_stream_close(&text);
     rush_status status =
-        fclose(text) == 0 && list
-            ? FAIL(RUSH_UNSUPPORTED, "the model uses operators that are not supported:%s", list)
-            : out_of_memory();
+        list ? FAIL(RUSH_UNSUPPORTED, "the model uses operators that are not supported:%s", list)
+             : out_of_memory();
     free(list);
     return status;
 }

@@ -1,5 +1,6 @@
 /* How forward()'s arguments and results nest, from PyTorch's serialised pytrees; and the guards, which name
  * inputs by their place in that nesting. */
+#include "base/json.h"
 #include "formats/pt2.h"
 #include "formats/pt2_limits.h"
 
@@ -8,6 +9,10 @@ typedef struct tree_reader {
     graph_input *inputs; /* to be named; NULL when reading the result */
     size_t leaves, leaf_limit;
 } tree_reader;
+
+static json_t *parse_text(const char *text) {
+    return parse_json(text, strlen(text), 0, NULL);
+}
 
 static const char *container_kind(const char *type) {
     static const char *const kinds[][2] = {
@@ -47,7 +52,7 @@ static const char *torchrec_attributes(const char *type) {
 /* The features of a KeyedJaggedTensor or a KeyedTensor, in order; otherwise NULL. */
 static json_t *read_features(const json_t *spec) {
     const char *text = text_at(spec, "context");
-    json_t *context = text && torchrec_attributes(text_at(spec, "type")) ? json_loads(text, 0, NULL) : NULL;
+    json_t *context = text && torchrec_attributes(text_at(spec, "type")) ? parse_text(text) : NULL;
     json_t *first = json_array_get(context, 0);
     json_t *features = json_incref(json_is_array(first) ? first : context);
     json_decref(context);
@@ -59,7 +64,7 @@ static json_t *read_keys(const pt2_loader *loader, const json_t *spec, size_t co
     const json_t *module = json_object_get(loader->program, "graph_module");
     const char *attributes = torchrec_attributes(text_at(spec, "type"));
     const char *text = attributes ? attributes : text_at(spec, "context");
-    json_t *context = text ? json_loads(text, 0, NULL) : json_incref(json_object_get(spec, "context"));
+    json_t *context = text ? parse_text(text) : json_incref(json_object_get(spec, "context"));
     json_t *found =
         text ? json_object_get(json_object_get(json_object_get(module, "treespec_namedtuple_fields"), text),
                                "field_names")
@@ -155,7 +160,7 @@ static rush_status read_result(pt2_loader *loader, const json_t *spec, json_t *t
 }
 
 static json_t *parse_spec(const json_t *signature, const char *key) {
-    return text_at(signature, key) ? json_loads(text_at(signature, key), 0, NULL) : NULL;
+    return text_at(signature, key) ? parse_text(text_at(signature, key)) : NULL;
 }
 
 rush_status pt2_read_structure(pt2_loader *loader) {

@@ -1,6 +1,8 @@
 /* The safetensors format: a 64-bit length, a JSON header of that length, and the tensors' bytes. */
 #include "base/arithmetic.h"
 #include "base/error.h"
+#include "base/json.h"
+#include "base/shortage.h"
 #include "formats/destination.h"
 #include "formats/file_kind.h"
 #include "tensor/tensor.h"
@@ -64,7 +66,7 @@ static rush_status parse_header(rush_safetensors *file) {
         return FAIL(RUSH_BAD_FILE, "truncated safetensors file: it ends inside its header");
 
     json_error_t error;
-    file->header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
+    file->header = parse_json(text, length, JSON_REJECT_DUPLICATES, &error);
     if (!file->header)
         return FAIL(RUSH_BAD_FILE, "damaged safetensors file: at byte %d of its header, %s", error.position,
                     error.text);
@@ -76,12 +78,14 @@ static rush_status parse_header(rush_safetensors *file) {
 static rush_status read_entry(const rush_safetensors *file, const char *name, entry *found) {
     json_t *fields = json_object_get(file->header, name);
     if (!fields) return FAIL(RUSH_NOT_FOUND, "no tensor is named \"%s\"", name);
-    if (json_unpack(fields, "{s:s, s:o, s:[II!]}", "dtype", &found->dtype, "shape", &found->shape,
+    unsigned shortages = shortage_count();
+    if (unpack_json(fields, "{s:s, s:o, s:[II!]}", "dtype", &found->dtype, "shape", &found->shape,
                     "data_offsets", &found->begin, &found->end) != 0 ||
         !json_is_array(found->shape) || found->begin < 0 || found->end < found->begin)
-        return FAIL(RUSH_BAD_FILE,
-                    "damaged safetensors file: tensor \"%s\" lacks a valid dtype, shape or data_offsets",
-                    name);
+        return unless_short_since(
+            shortages,
+            FAIL(RUSH_BAD_FILE,
+                 "damaged safetensors file: tensor \"%s\" lacks a valid dtype, shape or data_offsets", name));
     size_t present = (size_t)(file->map->data + file->map->size - file->data);
     if ((uint64_t)found->end > present)
         return FAIL(RUSH_BAD_FILE,
@@ -95,7 +99,8 @@ static rush_status read_file(rush_safetensors *file, const char *path) {
     file->path = strdup(path);
     if (!file->path) return out_of_memory();
     TRY(mapping_open(path, &file->map));
-    TRY(parse_header(file));
+    unsigned shortages = shortage_count();
+    TRY(unless_short_since(shortages, parse_header(file)));
     json_object_del(file->header, METADATA_KEY);
 
     file->names = calloc(json_object_size(file->header) + 1, sizeof *file->names);
@@ -184,9 +189,9 @@ static rush_status add_name(json_t *header, const char *name, const tensor *t) {
         return FAIL(RUSH_INVALID_ARGUMENT, "is not on the CPU; copy it there with aten.to");
     if (strcmp(name, METADATA_KEY) == 0) return FAIL(RUSH_INVALID_ARGUMENT, "the format reserves this name");
     if (json_object_get(header, name)) return FAIL(RUSH_INVALID_ARGUMENT, "the name is given twice");
-    if (json_object_set_new(header, name, json_null()) != 0)
-        return FAIL(RUSH_INVALID_ARGUMENT, "the name is not UTF-8");
-    return RUSH_OK;
+    errno = 0;
+    if (json_object_set_new(header, name, json_null()) == 0) return RUSH_OK;
+    return errno == ENOMEM ? out_of_memory() : FAIL(RUSH_INVALID_ARGUMENT, "the name is not UTF-8");
 }
 
 static rush_status set_entry(json_t *header, const char *name, const tensor *t, int64_t *offset) {

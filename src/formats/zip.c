@@ -4,6 +4,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +15,40 @@
 #define ENTRY_ALIGNMENT 8
 
 static rush_status damaged(struct archive *reader) {
+    if (errno == ENOMEM) return out_of_memory();
     const char *reason = archive_error_string(reader);
     return FAIL(RUSH_BAD_FILE, "the archive is damaged or cut short (%s)",
                 reason ? reason : "an entry's size is wrong");
+}
+
+typedef struct source {
+    const mapping *file;
+    int64_t position;
+} source;
+
+static la_ssize_t read_source(struct archive *reader, void *data, const void **block) {
+    (void)reader;
+    source *s = data;
+    int64_t rest = (int64_t)s->file->size - s->position;
+    *block = s->file->data + s->position;
+    s->position += rest;
+    return rest;
+}
+
+static la_int64_t seek_source(struct archive *reader, void *data, la_int64_t offset, int whence) {
+    (void)reader;
+    source *s = data;
+    int64_t size = (int64_t)s->file->size;
+    int64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? s->position : size;
+    return offset < -base || offset > size - base ? ARCHIVE_FAILED : (s->position = base + offset);
+}
+
+/* archive_read_open_memory would do, but it crashes or leaks when memory runs out. */
+static int open_source(struct archive *reader, source *s) {
+    archive_read_set_read_callback(reader, read_source);
+    archive_read_set_seek_callback(reader, seek_source);
+    int outcome = archive_read_set_callback_data(reader, s);
+    return outcome == ARCHIVE_OK ? archive_read_open1(reader) : outcome;
 }
 
 /* libarchive hands out a stored entry as one block that points into the mapping. */
@@ -43,10 +75,10 @@ static rush_status read_contents(struct archive *reader, mapping *file, int64_t 
     return RUSH_OK;
 }
 
-static rush_status list_entries(struct archive *reader, mapping *file, zip *archive) {
+static rush_status list_entries(struct archive *reader, struct archive_entry *header, mapping *file,
+                                zip *archive) {
     for (size_t name_bytes = 0;;) {
-        struct archive_entry *header = NULL;
-        int outcome = archive_read_next_header(reader, &header);
+        int outcome = archive_read_next_header2(reader, header);
         if (outcome == ARCHIVE_EOF) return RUSH_OK;
         if (outcome < ARCHIVE_WARN || !archive_entry_pathname(header) || archive_entry_size(header) < 0)
             return damaged(reader);
@@ -65,11 +97,11 @@ static rush_status list_entries(struct archive *reader, mapping *file, zip *arch
     }
 }
 
-static rush_status extract_entries(struct archive *reader, mapping *file, zip *archive) {
+static rush_status extract_entries(struct archive *reader, struct archive_entry *header, mapping *file,
+                                   zip *archive) {
     for (size_t i = 0; i < archive->count; i++) {
         zip_entry *entry = &archive->entries[i];
-        struct archive_entry *header = NULL;
-        int outcome = archive_read_next_header(reader, &header);
+        int outcome = archive_read_next_header2(reader, header);
         if (outcome == ARCHIVE_EOF || outcome < ARCHIVE_WARN) return damaged(reader);
         if (!entry->is_wanted) continue;
         TRY(read_contents(reader, file, entry->size, &entry->contents));
@@ -79,17 +111,26 @@ static rush_status extract_entries(struct archive *reader, mapping *file, zip *a
 }
 
 static rush_status walk(mapping *file, zip *archive,
-                        rush_status (*visit)(struct archive *reader, mapping *file, zip *archive)) {
+                        rush_status (*visit)(struct archive *reader, struct archive_entry *header,
+                                             mapping *file, zip *archive)) {
     struct archive *reader = archive_read_new();
-    if (!reader) return out_of_memory();
+    /* libarchive does not check its own allocation of a header. */
+    struct archive_entry *header = reader ? archive_entry_new2(reader) : NULL;
+    if (!header) {
+        archive_read_free(reader);
+        return out_of_memory();
+    }
+    errno = 0;
     /* libarchive converts names to the thread's locale, and drops those that it cannot. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     locale_t previous = uselocale(utf8);
+    source bytes = {file};
     /* Checking the CRCs would read every weight. */
     bool is_open = archive_read_support_format_zip_seekable(reader) == ARCHIVE_OK &&
                    archive_read_set_format_option(reader, "zip", "ignorecrc32", "1") == ARCHIVE_OK &&
-                   archive_read_open_memory(reader, file->data, file->size) == ARCHIVE_OK;
-    rush_status status = is_open ? visit(reader, file, archive) : damaged(reader);
+                   open_source(reader, &bytes) == ARCHIVE_OK;
+    rush_status status = is_open ? visit(reader, header, file, archive) : damaged(reader);
+    archive_entry_free(header);
     archive_read_free(reader);
     uselocale(previous);
     if (utf8) freelocale(utf8);
