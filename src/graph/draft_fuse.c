@@ -5,12 +5,14 @@
 #include "graph/draft.h"
 #include "kernels/direct_convolution.h"
 #include "kernels/reduction.h"
+#include "kernels/winograd.h"
 
 /* Each gives the step's parameters if it runs that kernel, and otherwise NULL. */
 
 static matmul_parameters *product_of(const draft_step *step) {
     rush_dtype dtype = step->operands[FIRST_OUTPUT].dtype;
-    bool is = step->kernel == &kernels_for(dtype)->matmul || step->kernel == direct_convolution_for(dtype);
+    bool is = step->kernel == &kernels_for(dtype)->matmul || step->kernel == direct_convolution_for(dtype) ||
+              step->kernel == &winograd_for(dtype)->convolve;
     return is ? step->parameters : NULL;
 }
 

@@ -242,10 +242,39 @@ static rush_status choose(packer *pass) {
     return RUSH_OK;
 }
 
+/* A stride or a dilation that is left out is 1. */
+static bool is_all_ones(graph_node *node, const char *name) {
+    const graph_value *v = *argument_named(node, name);
+    bool is = !v || v->role == VALUE_LIST;
+    for (size_t i = 0; v && i < v->item_count; i++)
+        is &= v->items[i]->role == VALUE_CONSTANT && equals(v->items[i]->constant, 1);
+    return is;
+}
+
+/* Its filters are four times as large, so the weights may grow only by a share and an allowance. The earliest
+ * layers, which have the most pixels for each weight, come first. */
+static rush_status choose_winograd(packer *pass) {
+    enum { SHARE = 5, ALLOWANCE_BYTES = 32 << 20, GROWTH = 3 };
+    int64_t room = ALLOWANCE_BYTES;
+    for (const packing *p = pass->packings; p < pass->packings + pass->count; p++)
+        room += min64(tensor_bytes(&p->bank.weight) / SHARE, MAX_TENSOR_BYTES - room);
+    for (packing *p = pass->packings; p < pass->packings + pass->count; p++) {
+        const tensor *example = p->node->results[0]->exported;
+        int64_t growth = GROWTH * tensor_bytes(&p->bank.weight);
+        if (!p->is_convolution || !example || growth > room || !gains_by_winograd(&p->bank, example) ||
+            !is_all_ones(p->node, "stride") || !is_all_ones(p->node, "dilation"))
+            continue;
+        room -= growth;
+        p->bank.by_winograd = true;
+        TRY(graph_add_constant(pass->g, rush_value_bool(true), argument_named(p->node, "by_winograd")));
+    }
+    return RUSH_OK;
+}
+
 /* By storage, not by value: a decomposed graph permutes a shared weight afresh for each use. */
 static bool are_twins(const packing *a, const packing *b) {
     return same_view(&a->bank.weight, &b->bank.weight) && a->is_convolution == b->is_convolution &&
-           a->bank.transposed == b->bank.transposed;
+           a->bank.transposed == b->bank.transposed && a->bank.by_winograd == b->bank.by_winograd;
 }
 
 /* `latest` has, by its weight's address, the last packing that others could be twins of. */
@@ -333,6 +362,7 @@ rush_status pack_weights(graph *g, int threads) {
     int64_t bytes = 0;
     storage *memory = NULL;
     rush_status status = choose(&pass);
+    if (status == RUSH_OK && !is_for_gpu(g)) status = choose_winograd(&pass);
     if (status == RUSH_OK) status = lay_out(&pass, &bytes);
     if (status == RUSH_OK) status = storage_allocate(bytes, &memory);
     for (size_t i = 0; i < pass.count && status == RUSH_OK; i++) {

@@ -14,6 +14,7 @@
 #include "kernels/scatter.h"
 #include "kernels/sort.h"
 #include "kernels/sparse.h"
+#include "kernels/winograd.h"
 
 #define VARIANT_NAMES(type, name, index, isa) \
     extern const type name##_##isa##_f32, name##_##isa##_f64, name##_##isa##_i64;
@@ -47,3 +48,4 @@ DEFINE_VARIANT_CHOICE(kernel, search)
 DEFINE_VARIANT_CHOICE(kernel, sort)
 DEFINE_VARIANT_CHOICE(kernel, sparse_product)
 DEFINE_VARIANT_CHOICE(kernel, unpool)
+DEFINE_VARIANT_CHOICE(winograd_kernels, winograd)

@@ -153,6 +153,8 @@ static void convolution_cpu(op_call *call) {
         return;
     }
     filter_bank filters = as_filter_bank(arg_tensor(call, WEIGHT), g->groups, g->transposed);
+    rush_value by_winograd = arg_named(call, "by_winograd");
+    filters.by_winograd = by_winograd.kind == RUSH_KIND_BOOL && by_winograd.boolean;
     tensor packed = describe_packed_filters(&filters);
     if (given.kind == RUSH_KIND_TENSOR) {
         packed = *given.tensor;
@@ -202,7 +204,7 @@ const op_row convolution_rows[] = {
     {"rush::packed_convolution" OPERANDS
      "SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] dilation=[1], "
      "bool transposed=False, SymInt[1] output_padding=[0], SymInt groups=1, str? padding_name=None, "
-     "Tensor packed) -> Tensor",
+     "Tensor packed, bool by_winograd=False) -> Tensor",
      convolution_meta, convolution_cpu},
     {0},
 };

@@ -58,6 +58,7 @@ static tensor direct_weights(const filter_bank *filters, channel_mix kind) {
 }
 
 tensor describe_packed_filters(const filter_bank *filters) {
+    if (filters->by_winograd) return describe_winograd_filters(filters);
     channel_mix kind = MIX_DENSE;
     bank_sizes s = sizes_of(filters);
     if (!is_direct(filters, &kind)) {
@@ -76,6 +77,10 @@ tensor describe_packed_filters(const filter_bank *filters) {
 void emit_pack_filters(op_context *context, const tensor *packed, const filter_bank *filters) {
     channel_mix kind = MIX_DENSE;
     tensor weight = filters->weight;
+    if (filters->by_winograd) {
+        emit_winograd_filters(context, packed, filters);
+        return;
+    }
     if (is_direct(filters, &kind)) {
         weight = direct_weights(filters, kind);
         emit_copy(context, packed, &weight);
@@ -269,7 +274,10 @@ void emit_convolution(op_context *context, const tensor *out, const tensor *inpu
     tensor result = result_buffer(context, out, dtype, channels_last(out));
     if (context->status != RUSH_OK) return;
     channel_mix kind = MIX_DENSE;
-    if (is_direct(&c->filters, &kind))
+    tensor image = c->filters.by_winograd ? with_adjacent_channels(context, input) : *input;
+    if (c->filters.by_winograd)
+        emit_by_winograd(context, &result, &image, &widened);
+    else if (is_direct(&c->filters, &kind))
         emit_direct(context, &result, input, &widened, kind);
     else if (!c->filters.transposed)
         emit_by_windows(context, &result, input, &widened);
