@@ -22,7 +22,7 @@ typedef struct rush_load_options {
     int32_t allow_tf32;     /* if set, a GPU may round the factors of float32 products to TF32 */
     int32_t plan_only; /* if set, it can be described and planned but not run, so its GPU need not be there */
     /* The most bytes of scratch memory for one request, or 0 for no limit. One that needs more is refused,
-     * with RUSH_OUT_OF_MEMORY. */
+     * with RUSH_INVALID_ARGUMENT. */
     int64_t scratch_limit;
 } rush_load_options;
 

@@ -91,9 +91,9 @@ def _source_of(given: FilePath | Contents) -> tuple[bytes, bool]:
         if not isinstance(contents, bytes):
             raise Error("the file must be open in binary mode")
         return contents, False
-    if isinstance(given, bytearray | memoryview) or (isinstance(given, bytes) and b"\0" in given):
-        return bytes(given), False
-    return os.fsencode(given), True
+    if isinstance(given, str | os.PathLike) or (isinstance(given, bytes) and given and b"\0" not in given):
+        return os.fsencode(given), True
+    return given if isinstance(given, bytes) else memoryview(given).tobytes(), False
 
 
 def load(

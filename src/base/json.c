@@ -7,7 +7,12 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
+
+/* jansson recurses, and its own limit of 2,048 would overflow a small stack. */
+#define MAX_JSON_DEPTH 400
 
 enum { OPENING, PADDING, COMMA, TEXT, CLOSING, PART_COUNT };
 
@@ -48,7 +53,26 @@ static size_t padding_for(const char *text, size_t length) {
     return half + MARGIN;
 }
 
+static bool is_too_deep(const char *text, size_t length) {
+    bool is_in_string = false;
+    int64_t depth = 0;
+    for (size_t at = 0; at < length && depth <= MAX_JSON_DEPTH; at++) {
+        is_in_string ^= text[at] == '"';
+        if (is_in_string)
+            at += text[at] == '\\';
+        else
+            depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
+    }
+    return depth > MAX_JSON_DEPTH;
+}
+
 json_t *parse_json(const char *text, size_t length, size_t flags, json_error_t *problem) {
+    if (is_too_deep(text, length)) {
+        if (problem) *problem = (json_error_t){0};
+        if (problem)
+            (void)snprintf(problem->text, sizeof problem->text, "JSON may be nested %d deep", MAX_JSON_DEPTH);
+        return NULL;
+    }
     size_t padding = padding_for(text, length);
     json_t *pair = NULL;
     bool was_cut = true;

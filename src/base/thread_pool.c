@@ -212,7 +212,8 @@ void parallel_for(int threads, int64_t count, task_function *function, const voi
     for (int i = 0; i < threads; i++)
         shares[i] =
             (share){count * i / threads, count * (i + 1) / threads, function, context, i, threads, mode};
-    if (run_on_openmp_team(threads, work_as_guest, shares)) return;
+    bool is_only_caller = atomic_load(&caller_count) <= 1;
+    if (is_only_caller && run_on_openmp_team(threads, work_as_guest, shares)) return;
     int manned = recruit(shares, threads, helpers);
     work(&shares[0]);
     for (int i = 1; i < manned; i++)

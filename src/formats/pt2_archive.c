@@ -71,9 +71,23 @@ static void turn_huge_integers_to_floats(char *text) {
     }
 }
 
+/* Before parsing, which takes tens of times the text's size. pt2_check_support counts them exactly. */
+static bool has_too_many_nodes(const storage *json) {
+    static const char key[] = "\"target\"";
+    const char *at = storage_const_data(json);
+    const char *end = at + json->bytes;
+    int64_t count = 0;
+    while (count <= MAX_GRAPH_NODES && (at = memmem(at, (size_t)(end - at), key, strlen(key)))) {
+        count++;
+        at++;
+    }
+    return count > MAX_GRAPH_NODES;
+}
+
 static rush_status parse_entry(pt2_loader *loader, const char *path, json_t **parsed) {
     const zip_entry *entry = pt2_entry(loader, path, "");
     if (!entry) return malformed(path);
+    if (has_too_many_nodes(entry->contents)) return too_many_nodes();
     json_error_t problem;
     *parsed = parse_json(storage_const_data(entry->contents), (size_t)entry->contents->bytes, 0, &problem);
     if (!*parsed && json_error_code(&problem) == json_error_numeric_overflow) {

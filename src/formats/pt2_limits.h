@@ -1,6 +1,8 @@
-/* What a .pt2 file may ask for. docs/reliability.md compares each limit with real models. */
+/* What a .pt2 file may ask for. docs/reliability.md lists these too. */
 #ifndef RUSH_FORMATS_PT2_LIMITS_H
 #define RUSH_FORMATS_PT2_LIMITS_H
+
+#include "base/error.h"
 
 enum {
     MAX_JSON_MIB = 256, /* all the JSON together */
@@ -13,5 +15,9 @@ enum {
     MAX_STRUCTURE_NESTING = 32, /* of forward()'s arguments and results */
     MAX_NAME_BYTES = 1024,      /* of a path in that structure, which every leaf below it repeats */
 };
+
+static inline rush_status too_many_nodes(void) {
+    return FAIL(RUSH_UNSUPPORTED, "a model may have %d nodes", MAX_GRAPH_NODES);
+}
 
 #endif

@@ -137,7 +137,7 @@ static rush_status check_extent(const json_t *nodes, int depth, size_t *count) {
     if (nodes && depth > MAX_SUBGRAPH_NESTING)
         return FAIL(RUSH_UNSUPPORTED, "subgraphs may nest %d deep", MAX_SUBGRAPH_NESTING);
     *count += json_array_size(nodes);
-    if (*count > MAX_GRAPH_NODES) return FAIL(RUSH_UNSUPPORTED, "a model may have %d nodes", MAX_GRAPH_NODES);
+    if (*count > MAX_GRAPH_NODES) return too_many_nodes();
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
         for (size_t k = 0; k < json_array_size(json_object_get(node, "inputs")); k++)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static bool is_repeatable(const graph_node *node) {
-    return !(node->op->row->traits & OP_RANDOM) && !control_of(node->op->row);
+    return !(node->op->row->traits & OP_RANDOM) && !control_of(node->op->row) && !node->is_too_large_to_fold;
 }
 
 /* A result that a request writes must be made afresh on each run. */
@@ -86,6 +86,41 @@ static rush_status settle_writes(graph *g) {
     return RUSH_OK;
 }
 
+static double exported_bytes(const graph_value *v) {
+    const tensor *t = !v ? NULL : v->exported ? v->exported : constant_tensor(v);
+    double bytes = t && !is_sparse(t) ? (double)tensor_bytes(t) : 0;
+    for (size_t i = 0; v && i < v->item_count; i++)
+        bytes += exported_bytes(v->items[i]);
+    return bytes;
+}
+
+/* Leaves to the requests what would use up the allowance, by the sizes that PyTorch saw. That must be known
+ * before writes are settled. A file that understates its sizes still runs out, and is refused. */
+static rush_status limit_folding(graph *g) {
+    enum { PASSES_OVER_OPERANDS = 4 };
+    trial *trials = calloc(g->value_count + 1, sizeof *trials);
+    if (!trials) return out_of_memory();
+    double room = g->allowance / PASSES_OVER_OPERANDS;
+    for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
+        bool folds = is_repeatable(node);
+        for (int i = 0; i < MAX_PARAMETERS && folds; i++)
+            folds = is_known(trials, node->arguments[i]);
+        if (!folds) continue;
+        double bytes = 0;
+        for (int i = 0; i < MAX_PARAMETERS; i++)
+            bytes += exported_bytes(node->arguments[i]);
+        for (size_t i = 0; i < node->result_count; i++)
+            bytes += exported_bytes(node->results[i]);
+        node->is_too_large_to_fold = bytes > room;
+        if (node->is_too_large_to_fold) continue;
+        room -= bytes;
+        for (size_t i = 0; i < node->result_count; i++)
+            trials[node->results[i]->id].is_known = true;
+    }
+    free(trials);
+    return RUSH_OK;
+}
+
 static rush_status fold(op_context *context, graph_node *node) {
     const rush_value *results = NULL;
     TRY(invoke_node(context, node, NULL, &results));
@@ -117,6 +152,7 @@ static rush_status coalesce_factors(graph *g, graph_node *node) {
 }
 
 rush_status fold_constants(graph *g, int threads) {
+    TRY(limit_folding(g));
     if (!g->has_jumps) TRY(settle_writes(g));
     for (graph_node *node = g->nodes; node < g->nodes + g->node_count; node++) {
         if (node->op->row->sparse == sparse_product) TRY(coalesce_factors(g, node));

@@ -40,6 +40,7 @@ typedef struct graph_node {
     const char *name, *source;  /* the source, a file and line, may be NULL */
     const rush_op *exported_op; /* what messages call it, whatever the passes made of it */
     int loop_depth;
+    bool is_too_large_to_fold;
 } graph_node;
 
 typedef struct size_symbol {

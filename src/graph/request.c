@@ -150,17 +150,13 @@ static rush_status run_on_cpu(const request *r, const plan *p, uintptr_t *bases,
     return status;
 }
 
-/* What a segment hands to the next counts too, but the model's outputs do not. */
 static rush_status check_scratch(const request *r, const plan *p) {
     int64_t limit = r->model->scratch_limit;
-    int64_t bytes = p->slab_bytes;
-    for (size_t i = p->first_output; i < p->bound_count && !p->end.is_last && bytes <= limit; i++)
-        bytes += p->bound[i].bytes;
-    if (limit == 0 || bytes <= limit) return RUSH_OK;
-    return FAIL(RUSH_OUT_OF_MEMORY,
-                "these inputs need at least %" PRId64
+    if (limit == 0 || p->slab_bytes <= limit) return RUSH_OK;
+    return FAIL(RUSH_INVALID_ARGUMENT,
+                "these inputs need %" PRId64
                 " bytes of scratch memory, but the model's scratch limit is %" PRId64,
-                bytes, limit);
+                p->slab_bytes, limit);
 }
 
 /* Gives the values that the plan ends with, owned. */

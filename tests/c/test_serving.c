@@ -191,7 +191,7 @@ TEST(a_request_past_the_scratch_limit_is_refused) {
     make_questions();
     rush_model *model = load(1, 4096);
     assert_int_equal(rush_model_run(model, NULL, questions[275].inputs, 2, &(rush_value){0}, 1),
-                     RUSH_OUT_OF_MEMORY);
+                     RUSH_INVALID_ARGUMENT);
     assert_non_null(strstr(rush_last_error(), "scratch limit is 4096"));
     assert_true(answers(model, &questions[3]));
     rush_model_destroy(model);

@@ -110,15 +110,18 @@ def test_each_side_of_a_limit(original, tmp_path, edit, limit):
     assert f" {limit}" in message.partition("past.pt2")[2]
 
 
-def test_nodes(original, tmp_path):
-    path = with_program(original, tmp_path / "a.pt2", lambda p: graph_of(p)["nodes"].extend([{}] * 250_000))
+@pytest.mark.parametrize(
+    "node", [{}, {"target": "", "inputs": [{}] * 20}], ids=["empty", "too large to parse"]
+)
+def test_nodes(original, tmp_path, node):
+    path = with_program(original, tmp_path / "a.pt2", lambda p: graph_of(p)["nodes"].extend([node] * 250_000))
     assert "a model may have 250000 nodes" in inspect(path)
 
 
 def test_nesting_of_json(original, tmp_path):
     entries = read_entries(original)
     entries[name_of(entries, "models/model.json")] = "[" * 1_000_000
-    assert "maximum parsing depth" in inspect(zipped(tmp_path / "a.pt2", entries))
+    assert "JSON may be nested 400 deep" in inspect(zipped(tmp_path / "a.pt2", entries))
 
 
 def with_bombs(original, path, names, mib):
@@ -196,7 +199,9 @@ def test_constants(original, tmp_path, targets, sizes):
 def test_a_loop_with_no_end_loads(tmp_path):
     class Endless(nn.Module):
         def forward(self, x):
-            return torch.while_loop(lambda i, x: x.shape[0] > 0, lambda i, x: (i + 1, x.sin()), (torch.zeros(()), x))
+            return torch.while_loop(
+                lambda i, x: x.shape[0] > 0, lambda i, x: (i + 1, x.sin()), (torch.zeros(()), x)
+            )
 
     inspect(export(tmp_path / "a.pt2", Endless(), torch.ones(3), dynamic_shapes=[{0: Dim.AUTO}]), status=0)
 

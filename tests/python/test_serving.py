@@ -7,12 +7,14 @@ import random
 import subprocess
 import sys
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from archives import read_entries, write_entries
 from torch import nn
 from torch.export import Dim
 
@@ -120,7 +122,7 @@ def test_loading_and_dropping_versions_leaves_memory_flat(tagger):
 def test_scratch_memory_can_be_capped_and_released(tagger):
     small, large = np.ones((2, 3), np.int64), np.ones((20_000, 16), np.int64)
     capped = rl.load(tagger[1], scratch_limit=MEGABYTE)
-    with pytest.raises(rl.Error, match=r"need at least \d+ bytes of scratch memory, .* limit is 1048576"):
+    with pytest.raises(rl.Error, match=r"need \d+ bytes of scratch memory, .* limit is 1048576"):
         capped(large)
     model = rl.load(tagger[1])
     assert bits_of(capped(small)) == bits_of(model(small))
@@ -136,13 +138,17 @@ def test_scratch_memory_can_be_capped_and_released(tagger):
         rl.load(tagger[1], scratch_limit=0)
 
 
-@pytest.mark.parametrize("form", [bytes, bytearray, memoryview, io.BytesIO])
+@pytest.mark.parametrize(
+    "form", [bytes, bytearray, memoryview, io.BytesIO, lambda data: np.frombuffer(data, np.uint8)]
+)
 def test_a_model_loads_from_a_buffer(tagger, form):
     ids = np.arange(12).reshape(3, 4)
     assert bits_of(rl.load(form(tagger[1].read_bytes()))(ids)) == bits_of(rl.load(tagger[1])(ids))
 
 
 def test_wrong_buffers_are_refused(tagger):
+    with pytest.raises(rl.Error, match="buffer is empty"):
+        rl.load(b"")
     with pytest.raises(rl.Error, match="binary mode"):
         rl.load(io.StringIO("text"))
     with pytest.raises(rl.Error, match=r"the model's buffer: .*cut short"):
@@ -219,3 +225,64 @@ def test_only_the_main_thread_of_the_parent_shares_pytorchs_threads(tagger):
         [sys.executable, "-W", "ignore", "-c", BESIDE_PYTORCH, tagger[1]], text=True
     )
     assert printed.split() == ["1", "0", "1", "1"]
+
+
+PRELOAD = """
+import os, signal, sys, torch
+import rushlight as rl
+
+torch.set_num_threads(2)
+rl.load(sys.argv[1], threads=2)(torch.zeros(64, 64, dtype=torch.int64))
+if not os.fork():
+    signal.alarm(60)
+    torch.ones(1 << 20).exp()
+    os._exit(0)
+assert os.wait()[1] == 0
+torch.ones(1 << 20).exp()
+"""
+
+
+def test_pytorch_runs_in_a_child_of_a_parent_that_ran_only_rushlight(tagger):
+    subprocess.run([sys.executable, "-W", "ignore", "-c", PRELOAD, tagger[1]], check=True)
+
+
+SMALL_STACK = """
+import sys, threading, numpy, rushlight as rl
+
+def serve():
+    print(rl.load(sys.argv[1])(numpy.zeros((2, 3), numpy.int64))[0].shape[0])
+    try:
+        rl.load(sys.argv[2])
+    except rl.Error as error:
+        print(error)
+
+threading.stack_size(128 << 10)
+threading.Thread(target=serve).start()
+"""
+
+
+@pytest.mark.parametrize(
+    ("depth", "words"), [(400, "export schema 0"), (2000, "JSON may be nested 400 deep")]
+)
+def test_a_thread_with_a_small_stack(tagger, tmp_path, depth, words):
+    entries = read_entries(tagger[1])
+    (program,) = (name for name in entries if name.endswith("models/model.json"))
+    with zipfile.ZipFile(tmp_path / "deep.pt2", "w") as archive:
+        write_entries(archive, entries | {program: b'{"a":' * depth + b"0" + b"}" * depth})
+    printed = subprocess.check_output(
+        [sys.executable, "-c", SMALL_STACK, tagger[1], tmp_path / "deep.pt2"], text=True
+    )
+    batch, message = printed.splitlines()
+    assert batch == "2"
+    assert words in message
+
+
+def test_constants_that_are_too_large_to_fold_are_left_to_the_request(save):
+    def with_masks(x):
+        for diagonal in range(12):
+            mask = torch.full((8192, 8192), 2.0).triu_(diagonal)
+            x = x + (x[0] * mask[::1024, 5:7]).sum()
+        return x
+
+    x = torch.full((1,), 1e-3)
+    torch.testing.assert_close(torch.from_dlpack(rl.load(save(with_masks, x))(x)), with_masks(x))
