@@ -12,6 +12,7 @@ enum {
     MAX_SUBGRAPH_NESTING = 32,
     MAX_STRUCTURE_NESTING = 32, /* of forward()'s arguments and results */
     MAX_NAME_BYTES = 1024,      /* of a path in that structure, which every leaf below it repeats */
+    MAX_SYMBOLS = 16384,        /* of the inputs' sizes */
 };
 
 #endif

@@ -1,6 +1,7 @@
 /* The graph's inputs and outputs: which are weights, which are the user's, and the sizes that they may have.
  */
 #include "formats/pt2.h"
+#include "formats/pt2_limits.h"
 #include "graph/builder.h"
 
 static const json_t *specs(const pt2_loader *loader, const char *key) {
@@ -30,6 +31,8 @@ static int intern_symbol(void *owner, const char *name) {
 static rush_status read_size_expression(pt2_loader *loader, const json_t *size, const expression **parsed) {
     arena *memory = &loader->graph->memory;
     const char *text = text_at(json_object_get(size, "as_expr"), "expr_str");
+    if (text && loader->graph->symbol_count > MAX_SYMBOLS)
+        return FAIL(RUSH_UNSUPPORTED, "a model may have %d dynamic sizes", MAX_SYMBOLS);
     if (text) return expression_parse(memory, text, &(expression_scope){loader, intern_symbol}, parsed);
     expression fixed = {EXPRESSION_CONSTANT,
                         .constant = rush_value_int(json_integer_value(json_object_get(size, "as_int")))};

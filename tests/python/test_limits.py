@@ -115,6 +115,18 @@ def test_nodes(original, tmp_path):
     assert "a model may have 250000 nodes" in inspect(path)
 
 
+def test_dynamic_sizes(original, tmp_path):
+    def add_inputs(program):
+        for number in range(100):
+            terms = ", ".join(f"Symbol('s{number}_{term}')" for term in range(200))
+            size = {"as_expr": {"expr_str": f"Add({terms})", "hint": {"as_int": 3}}}
+            graph_of(program)["sym_int_values"][f"n{number}"] = size
+            spec = {"user_input": {"arg": {"as_sym_int": {"as_name": f"n{number}"}}}}
+            program["graph_module"]["signature"]["input_specs"].append(spec)
+
+    assert "may have 16384 dynamic sizes" in inspect(with_program(original, tmp_path / "a.pt2", add_inputs))
+
+
 def test_nesting_of_json(original, tmp_path):
     entries = read_entries(original)
     entries[name_of(entries, "models/model.json")] = "[" * 1_000_000
@@ -196,7 +208,9 @@ def test_constants(original, tmp_path, targets, sizes):
 def test_a_loop_with_no_end_loads(tmp_path):
     class Endless(nn.Module):
         def forward(self, x):
-            return torch.while_loop(lambda i, x: x.shape[0] > 0, lambda i, x: (i + 1, x.sin()), (torch.zeros(()), x))
+            return torch.while_loop(
+                lambda i, x: x.shape[0] > 0, lambda i, x: (i + 1, x.sin()), (torch.zeros(()), x)
+            )
 
     inspect(export(tmp_path / "a.pt2", Endless(), torch.ones(3), dynamic_shapes=[{0: Dim.AUTO}]), status=0)
 
