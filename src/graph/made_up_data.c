@@ -4,6 +4,8 @@
 #include "tensor/coo.h"
 
 #define MAX_MADE_UP_BYTES (INT64_C(16) << 20)
+/* An argument may ask for a result of any size. */
+#define MAX_MADE_UP_WORK (64.0 * MAX_MADE_UP_BYTES)
 
 typedef struct split_size {
     const graph_value *whole;
@@ -105,7 +107,11 @@ rush_status make_up_results(const data_maker *maker, op_context *context, const 
         if (strncmp(rush_op_name(node->op), "aten.", strlen("aten.")) != 0) return status;
         for (int i = 0; i < MAX_PARAMETERS; i++)
             TRY(make_up(context, node->arguments[i], data, environment, maker->with_data));
-        TRY(invoke_node(context, node, maker->with_data, &results));
+        double allowance = MAX_MADE_UP_WORK;
+        context->allowance = &allowance;
+        status = invoke_node(context, node, maker->with_data, &results);
+        context->allowance = NULL;
+        TRY(status);
     }
     for (size_t i = 0; i < node->result_count; i++)
         environment[node->results[i]->id] = results[i];

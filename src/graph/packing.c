@@ -334,6 +334,10 @@ rush_status pack_weights(graph *g, int threads) {
     storage *memory = NULL;
     rush_status status = choose(&pass);
     if (status == RUSH_OK) status = lay_out(&pass, &bytes);
+    if (status == RUSH_OK && (double)bytes > g->allowance) {
+        error_set("the packed weights take too much memory");
+        status = past_allowance();
+    }
     if (status == RUSH_OK) status = storage_allocate(bytes, &memory);
     for (size_t i = 0; i < pass.count && status == RUSH_OK; i++) {
         op_context context = {.threads = threads};

@@ -205,6 +205,25 @@ def test_constants(original, tmp_path, targets, sizes):
     )
 
 
+def test_a_weight_that_repeats_one_element(original, tmp_path):
+    entries = read_entries(original)
+    name = name_of(entries, "weights_config.json")
+    config = json.loads(entries[name])
+    config["config"]["weight"]["tensor_meta"].update(
+        sizes=[{"as_int": 2**20}] * 2, strides=[{"as_int": 0}] * 2
+    )
+    path = zipped(tmp_path / "a.pt2", {**entries, name: json.dumps(config)})
+    assert "loading may go through 4 GiB of constants" in inspect(path)
+
+
+def test_a_probe_passes_over_a_huge_result(tmp_path):
+    class Count(nn.Module):
+        def forward(self, x):
+            return x.bincount(minlength=2**36)
+
+    inspect(export(tmp_path / "a.pt2", Count(), torch.arange(3)), status=0)
+
+
 def test_a_loop_with_no_end_loads(tmp_path):
     class Endless(nn.Module):
         def forward(self, x):
