@@ -118,6 +118,18 @@ def test_nodes(original, tmp_path, node):
     assert "a model may have 250000 nodes" in inspect(path)
 
 
+def test_dynamic_sizes(original, tmp_path):
+    def add_inputs(program):
+        for number in range(100):
+            terms = ", ".join(f"Symbol('s{number}_{term}')" for term in range(200))
+            size = {"as_expr": {"expr_str": f"Add({terms})", "hint": {"as_int": 3}}}
+            graph_of(program)["sym_int_values"][f"n{number}"] = size
+            spec = {"user_input": {"arg": {"as_sym_int": {"as_name": f"n{number}"}}}}
+            program["graph_module"]["signature"]["input_specs"].append(spec)
+
+    assert "may have 16384 dynamic sizes" in inspect(with_program(original, tmp_path / "a.pt2", add_inputs))
+
+
 def test_nesting_of_json(original, tmp_path):
     entries = read_entries(original)
     entries[name_of(entries, "models/model.json")] = "[" * 1_000_000
@@ -194,6 +206,25 @@ def test_constants(original, tmp_path, targets, sizes):
     assert "loading may go through 4 GiB of constants" in inspect(
         with_program(original, tmp_path / "a.pt2", enlarge)
     )
+
+
+def test_a_weight_that_repeats_one_element(original, tmp_path):
+    entries = read_entries(original)
+    name = name_of(entries, "weights_config.json")
+    config = json.loads(entries[name])
+    config["config"]["weight"]["tensor_meta"].update(
+        sizes=[{"as_int": 2**20}] * 2, strides=[{"as_int": 0}] * 2
+    )
+    path = zipped(tmp_path / "a.pt2", {**entries, name: json.dumps(config)})
+    assert "loading may go through 4 GiB of constants" in inspect(path)
+
+
+def test_a_probe_passes_over_a_huge_result(tmp_path):
+    class Count(nn.Module):
+        def forward(self, x):
+            return x.bincount(minlength=2**36)
+
+    inspect(export(tmp_path / "a.pt2", Count(), torch.arange(3)), status=0)
 
 
 def test_a_loop_with_no_end_loads(tmp_path):
