@@ -345,3 +345,16 @@ def test_a_write_through_einsums_view_reaches_its_operand(save):
 
     x = torch.ones(3, 3)
     assert rl.load(save(forward, x))(x).tolist() == forward(x).tolist()
+
+
+@pytest.mark.parametrize("spoiled", [None, "key", "value"])
+@pytest.mark.parametrize("mask_rows", [1, 70])
+def test_attention_passes_over_hidden_keys_unless_they_make_a_nan(spoiled, mask_rows):
+    query, key, value = torch.randn(4, 2, 70, 19), torch.randn(4, 2, 300, 19), torch.randn(4, 2, 300, 9)
+    lengths = torch.tensor([300, 129, 5, 1]).view(4, 1, 1, 1) + torch.arange(mask_rows).view(-1, 1)
+    mask = torch.arange(300) < lengths
+    if spoiled:
+        {"key": key, "value": value}[spoiled][1, 0, 280, -1] = torch.nan
+    scores = (query.double() @ key.double().mT) / 19**0.5 + torch.where(mask, 0, -torch.inf)
+    result = torch.from_dlpack(rl.ops.aten.scaled_dot_product_attention(query, key, value, mask))
+    torch.testing.assert_close(result, (scores.softmax(-1) @ value.double()).float(), equal_nan=True)

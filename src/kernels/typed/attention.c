@@ -103,11 +103,44 @@ static void soften(panel_work *w, int64_t v, int64_t keys, bool first) {
     }
 }
 
+/* False also where that would be slow to find out. */
+static bool are_finite(const number *rows, steps layout, int64_t begin, int64_t end, int64_t depth) {
+    ivec is_odd = {0};
+    for (int64_t row = begin; row < end && layout.column == 1; row++) {
+        for (int64_t d = 0; d < depth; d += LANES)
+            is_odd |= v_load_upto(rows + row * layout.row + d, depth - d) * 0 != 0;
+    }
+    bool are = layout.column == 1;
+    for (int lane = 0; lane < LANES; lane++)
+        are &= !is_odd[lane];
+    return are;
+}
+
+/* One past the last key that any of the panel's queries may see. Padding and causal masks hide the rest,
+ * which matter only if they would make a NaN. */
+static int64_t end_of_seen_keys(const panel_work *w) {
+    const attention_parameters *p = w->p;
+    steps layout = layout_of(p, ATTENTION_MASK);
+    int64_t most = p->causal ? min64(p->keys, w->first_query + w->queries) : p->keys;
+    if (!w->mask || p->mask_dtype != RUSH_BOOL) return most;
+    int64_t end = min64(most, 1);
+    for (int64_t q = layout.row == 0 ? 1 : w->queries; q-- > 0;) {
+        int64_t own = most;
+        while (own > end && !w->mask[q * layout.row + (own - 1) * layout.column])
+            own--;
+        end = own;
+    }
+    return are_finite(w->keys, layout_of(p, ATTENTION_KEY), end, most, p->depth) &&
+                   are_finite(w->values, layout_of(p, ATTENTION_VALUE), end, most, p->value_depth)
+               ? end
+               : most;
+}
+
 static void attend(panel_work *w) {
     const attention_parameters *p = w->p;
     steps key_layout = layout_of(p, ATTENTION_KEY);
     steps value_layout = layout_of(p, ATTENTION_VALUE);
-    int64_t end = p->causal ? min64(p->keys, w->first_query + w->queries) : p->keys;
+    int64_t end = end_of_seen_keys(w);
     for (int64_t v = 0; v < w->vectors; v++) {
         w->peaks[v] = splat(LOWEST);
         w->totals[v] = splat(0);
