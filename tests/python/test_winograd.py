@@ -88,3 +88,12 @@ def test_the_weights_grow_only_so_far(save):
         "matmul",
         "matmul",
     ]
+
+
+def test_a_nan_reaches_its_window_and_stays_within_its_patches(save):
+    x = torch.randn(1, 16, 24, 24)
+    model = rl.load(save(nn.Conv2d(16, 16, 3, padding=1), x))
+    x[0, 5, 8, 11] = torch.nan
+    spoiled = to_torch(model(x)).isnan()[0]
+    assert spoiled[:, 7:10, 10:13].all()
+    assert spoiled.sum() == spoiled[:, 4:12, 8:16].sum()

@@ -118,6 +118,7 @@ static void load_patch(const patch_block *b, int64_t patch) {
     locate_cells(b, corner_of(b->p, b->first_patch + patch), cells);
     int64_t channels = b->p->channels;
     int64_t step = b->p->inputs_size;
+    int64_t to_next_patch = SIDE * b->p->axes[1].step;
     for (int64_t next = 0; next < channels; next += LANES) {
         int64_t channel = min64(next, channels - LANES);
         vec lines[REACH][REACH];
@@ -125,8 +126,10 @@ static void load_patch(const patch_block *b, int64_t patch) {
         vec points[REACH];
         for (int y = 0; y < REACH; y++) {
             UNROLL
-            for (int x = 0; x < REACH; x++)
+            for (int x = 0; x < REACH; x++) {
                 line[x] = v_load(cells[y][x] + channel);
+                if (x >= REACH - SIDE) __builtin_prefetch(cells[y][x] + channel + to_next_patch, 0, 2);
+            }
             transform_cells(line, lines[y]);
         }
         for (int64_t x = 0; x < REACH; x++) {
