@@ -254,7 +254,7 @@ static bool is_all_ones(graph_node *node, const char *name) {
 /* Its filters are four times as large, so the weights may grow only by a share and an allowance. The earliest
  * layers, which have the most pixels for each weight, come first. */
 static rush_status choose_winograd(packer *pass) {
-    enum { SHARE = 5, ALLOWANCE_BYTES = 32 << 20, GROWTH = 3 };
+    enum { SHARE = 5, ALLOWANCE_BYTES = 24 << 20, GROWTH = 3 };
     int64_t room = ALLOWANCE_BYTES;
     for (const packing *p = pass->packings; p < pass->packings + pass->count; p++)
         room += min64(tensor_bytes(&p->bank.weight) / SHARE, MAX_TENSOR_BYTES - room);

@@ -78,8 +78,8 @@ def test_other_convolutions_keep_their_kernels(save, options, side):
 
 def test_the_weights_grow_only_so_far(save):
     module, x = (
-        nn.Sequential(*(nn.Conv2d(384, 384, 3, padding=1) for _ in range(4))),
-        torch.randn(1, 384, 16, 16),
+        nn.Sequential(*(nn.Conv2d(320, 320, 3, padding=1) for _ in range(4))),
+        torch.randn(1, 320, 16, 16),
     )
     steps = [step["kernel"] for step in rl.load(save(module, x)).plan(x)["steps"]]
     assert [step for step in steps if step in (WINOGRAD, "matmul")] == [
