@@ -64,7 +64,12 @@ static void look_for_runtime(int64_t now) {
     void *parallel = dlsym(RTLD_DEFAULT, "GOMP_parallel");
     void *library =
         parallel && dladdr(parallel, &found) ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!library) return;
+    if (!library) {
+        /* The host must not find our failure there. The second call frees its text. */
+        while (dlerror()) {
+        }
+        return;
+    }
     *(void **)&runtime.team_size = dlsym(library, "omp_get_max_threads");
     *(void **)&runtime.thread_number = dlsym(library, "omp_get_thread_num");
     *(void **)&runtime.pause = dlsym(library, "omp_pause_resource_all");
