@@ -93,7 +93,7 @@ def _source_of(given: FilePath | Contents) -> tuple[bytes, bool]:
         return contents, False
     if isinstance(given, str | os.PathLike) or (isinstance(given, bytes) and given and b"\0" not in given):
         return os.fsencode(given), True
-    return given if isinstance(given, bytes) else memoryview(given).tobytes(), False
+    return given if isinstance(given, bytes) else memoryview(cast("bytearray", given)).tobytes(), False
 
 
 def load(
@@ -124,7 +124,8 @@ def load(
         raise Error(f"scratch_limit must be at least 1, or None for no limit, but is {scratch_limit}")
     kernel_file = None if kernels is None else os.fsencode(kernels)
     options = str(device), threads or 0, fuse, kernel_file, embedding_bits or 0, allow_tf32
-    model = Model(_native.load_model(*_source_of(path), *options, scratch_limit or 0))
+    source, is_path = _source_of(path)
+    model = Model(_native.load_model(source, is_path, *options, scratch_limit or 0))
     if model._problem:
         warnings.warn(model._problem, RuntimeWarning, stacklevel=2)
     return model
