@@ -47,12 +47,9 @@ void *arena_copy(arena *a, const void *source, size_t size) {
     return copy && size ? memcpy(copy, source, size) : copy;
 }
 
-char *arena_format(arena *a, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
+char *arena_vformat(arena *a, const char *format, va_list arguments) {
     char *text = NULL;
     int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
     if (length < 0) {
         (void)note_shortage();
         return NULL;
@@ -60,6 +57,14 @@ char *arena_format(arena *a, const char *format, ...) {
     char *copy = arena_copy(a, text, (size_t)length + 1);
     free(text);
     return copy;
+}
+
+char *arena_format(arena *a, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vformat(a, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void *arena_extend(arena *a, void *items, size_t count, size_t size) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -18,6 +19,7 @@ typedef struct arena {
 void *arena_allocate(arena *a, size_t count, size_t size);
 void *arena_copy(arena *a, const void *source, size_t size);
 char *arena_format(arena *a, const char *format, ...) PRINTF_LIKE(2);
+char *arena_vformat(arena *a, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 
 /* Makes room for one more item in an array that has only ever grown through this call, from NULL. */
 void *arena_extend(arena *a, void *items, size_t count, size_t size);

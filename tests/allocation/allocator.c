@@ -157,16 +157,9 @@ void *__wrap_arena_extend(arena *a, void *items, size_t count, size_t size) {
 char *__wrap_arena_format(arena *a, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
+    char *text = arena_vformat(a, format, arguments);
     va_end(arguments);
-    if (length < 0) {
-        (void)note_shortage();
-        return NULL;
-    }
-    char *copy = __wrap_arena_copy(a, text, (size_t)length + 1);
-    free(text);
-    return copy;
+    return from_arena(text);
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
