@@ -67,10 +67,11 @@ static bool is_too_deep(const char *text, size_t length) {
 }
 
 json_t *parse_json(const char *text, size_t length, size_t flags, json_error_t *problem) {
+    json_error_t unread;
+    if (!problem) problem = &unread;
     if (is_too_deep(text, length)) {
-        if (problem) *problem = (json_error_t){0};
-        if (problem)
-            (void)snprintf(problem->text, sizeof problem->text, "JSON may be nested %d deep", MAX_JSON_DEPTH);
+        *problem = (json_error_t){0};
+        (void)snprintf(problem->text, sizeof problem->text, "JSON may be nested %d deep", MAX_JSON_DEPTH);
         return NULL;
     }
     size_t padding = padding_for(text, length);
@@ -87,8 +88,8 @@ json_t *parse_json(const char *text, size_t length, size_t flags, json_error_t *
     json_t *value = json_array_get(pair, 1);
     bool is_valid = json_array_size(pair) == 2 && (json_is_object(value) || json_is_array(value));
     json_t *parsed = is_valid ? json_incref(value) : NULL;
-    if (problem && pair && !is_valid) *problem = (json_error_t){.text = "one object or array expected"};
-    if (problem && !pair) problem->position -= (int)(padding + strlen("[\"\","));
+    if (pair && !is_valid) *problem = (json_error_t){.text = "one object or array expected"};
+    if (!pair) problem->position -= (int)(padding + strlen("[\"\","));
     json_decref(pair);
     return parsed;
 }

@@ -56,11 +56,10 @@ class Routing:
         gpu = device.index if device.type == "cuda" else -1
         features = tuple(whole.feature_table_map)
         self.router = _native.create_router(plan.shards, features, whole._pooling, whole._bounds, gpu)
-        self.own_tables = [
-            table for rank, table, _ in self.router.routes() if rank == ranks.own
-        ]  # of each route
+        routes = self.router.routes()
+        self.own_tables = [table for rank, table, _ in routes if rank == ranks.own]  # of each route
         self.widths: list[list[int]] = [[] for _ in range(ranks.count)]  # of each rank's routes
-        for rank, _, columns in self.router.routes():
+        for rank, _, columns in routes:
             self.widths[rank].append(columns)
         self.batch_numbers = itertools.count()
         self._floats = torch.empty(0, dtype=torch.float32, device=self.device)

@@ -105,12 +105,13 @@ static void soften(panel_work *w, int64_t v, int64_t keys, bool first) {
 
 /* False also where that would be slow to find out. */
 static bool are_finite(const number *rows, steps layout, int64_t begin, int64_t end, int64_t depth) {
+    if (layout.column != 1) return false;
     ivec is_odd = {0};
-    for (int64_t row = begin; row < end && layout.column == 1; row++) {
+    for (int64_t row = begin; row < end; row++) {
         for (int64_t d = 0; d < depth; d += LANES)
             is_odd |= v_load_upto(rows + row * layout.row + d, depth - d) * 0 != 0;
     }
-    bool are = layout.column == 1;
+    bool are = true;
     for (int lane = 0; lane < LANES; lane++)
         are &= !is_odd[lane];
     return are;
