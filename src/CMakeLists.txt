@@ -14,6 +14,10 @@ endfunction()
 
 file(GLOB common_sources CONFIGURE_DEPENDS */*.c te/*/*.c embedding/cuda/*.c embedding/sharding/*.c)
 
+# These describe and plan work, and have no loops over data for -O3 to vectorise.
+file(GLOB planning_sources CONFIGURE_DEPENDS formats/*.c graph/*.c ops/*.c te/*/*.c)
+set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
 # These only queue work for a GPU, so their size matters more than their speed.
 file(GLOB launching_sources CONFIGURE_DEPENDS gpu/*.c ops/gpu_*.c embedding/cuda/*.c
      device/cuda*.c graph/draft_join_copies.c graph/lane.c graph/replay.c graph/staging.c graph/upload.c)

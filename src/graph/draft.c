@@ -101,7 +101,7 @@ rush_status draft_prepare(draft *d, const graph *g, const segment_start *start, 
     if (!fuse) return RUSH_OK;
     TRY(draft_fuse(d));
     TRY(draft_gather_bags(d));
-    return d->is_on_gpu ? draft_join_copies(d) : RUSH_OK;
+    return d->is_on_gpu ? draft_join_copies(d) : draft_skip_rows(d);
 }
 
 launch launch_of(const draft_step *step, const tensor *operands) {

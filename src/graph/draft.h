@@ -25,6 +25,13 @@ typedef struct bag_marks {
     size_t writer_count;
 } bag_marks;
 
+/* The rows that later steps need, of a buffer that is cut into `rows` equal ones. */
+typedef struct row_demand {
+    int64_t rows;
+    uint32_t reasons; /* a bit for each of those that draft_skip_rows has found */
+    bool is_whole;
+} row_demand;
+
 typedef struct draft_buffer {
     storage placeholder; /* first, so that a tensor's storage leads here */
     struct draft_buffer *next;
@@ -36,11 +43,12 @@ typedef struct draft_buffer {
     int64_t slab_offset; /* -1 until placed */
 
     /* Each pass's own. Steps are counted from 1. */
-    size_t last_use, last_write;
+    size_t last_use, last_write, write_count;
     bool is_needed, varies, read_by_varying_step;
     struct draft_step *fusable_writer;
     size_t mentions;
     bag_marks marks;
+    row_demand demand;
     struct occupant *occupant; /* while it is alive in the slab */
 } draft_buffer;
 
@@ -60,6 +68,7 @@ typedef struct draft_step {
     bool is_random;
     bool is_invariant; /* it depends only on shapes and weights */
     double flops, bytes;
+    row_demand needed; /* has reasons if it passes over rows */
     bool waits_for_bags;
     bool joins_previous; /* both are lookups, and may run at once */
 
@@ -124,8 +133,8 @@ static inline draft_buffer *buffer_of(const tensor *t) {
     return t->storage && !t->storage->buffer ? (draft_buffer *)t->storage : NULL;
 }
 
-/* Traces, and runs the passes up to draft_join_copies, the last three only if asked. It starts from a zeroed
- * draft, which needs draft_free whatever happens. */
+/* Traces, and runs the passes up to draft_join_copies, from draft_fuse on only if asked. It starts from a
+ * zeroed draft, which needs draft_free whatever happens. */
 RUSH_MUST_USE rush_status draft_prepare(draft *d, const graph *g, const segment_start *start, int threads,
                                         bool fuse);
 void draft_free(draft *d);
@@ -157,6 +166,9 @@ RUSH_MUST_USE rush_status draft_fuse(draft *d);
 
 /* Moves independent lookups next to each other, and has them write where their results are copied to. */
 RUSH_MUST_USE rush_status draft_gather_bags(draft *d);
+
+/* On the CPU, has matmuls and attention pass over the rows that a later slice or mask drops. */
+RUSH_MUST_USE rush_status draft_skip_rows(draft *d);
 
 /* On a GPU, makes one step of adjacent copies from the inputs. It has their operands as its buffers. */
 RUSH_MUST_USE rush_status draft_join_copies(draft *d);

@@ -9,13 +9,14 @@ enum { BATCH_C, BATCH_A, BATCH_B, BATCH_BIAS, BATCH_OPERANDS };
 
 #define MAX_BLOCK_ROWS 256
 #define MAX_UNPACKED_DEPTH 256
+#define ROW_PANELS 4 /* that a lone row of A is multiplied by at once */
 
 /* C = activation(A B + bias + residual), for each iteration of `batches`.
  *
  * A is read where it lies. Its rows start at the offsets of `rows`, and each is made of `taps.count`
  * stretches of `tap_depth` elements. A matrix has one tap; a convolution has one for each run of the window,
  * so it needs no im2col buffer. Packed, B is [ceil(n / panel_columns)][depth][panel_columns], padded with
- * zeros. C's rows are contiguous, and the residual lies as C does. */
+ * zeros. C's rows are contiguous, and the residual lies as C does. With one batch, it takes NEEDED_ROWS. */
 typedef struct matmul_parameters {
     loop_nest batches, rows, taps;
     int64_t tap_depth, a_step;
@@ -51,6 +52,7 @@ typedef struct attention_parameters {
     rush_dtype mask_dtype; /* bool keeps where true; any other is added */
     bool causal;
     double scale;
+    int64_t needed_row_width; /* with NEEDED_ROWS, the elements of the output in each */
 } attention_parameters;
 
 /* In elements, for each thread. */

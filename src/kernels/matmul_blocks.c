@@ -29,7 +29,7 @@ static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
  * Cutting the columns reads A again, and cutting the rows B, so the longer side goes first. */
 static void share_among_threads(matmul_parameters *p, const kernel_set *kernels, int threads) {
     int64_t row_tiles = ceil_div(p->rows.count, kernels->tile_rows);
-    int64_t panels = ceil_div(p->n, kernels->panel_columns);
+    int64_t panels = ceil_div(p->n, (int64_t)kernels->panel_columns * (p->rows.count == 1 ? ROW_PANELS : 1));
     for (;;) {
         int64_t blocks = p->batches.count * p->row_blocks * p->column_blocks;
         if (blocks >= (int64_t)threads * TASKS_PER_THREAD &&

@@ -1,7 +1,8 @@
 /* Attention with a running softmax. Everything is computed transposed, one query to a lane: keys and values
  * are then read where they lie, as the tile's A, and the softmax needs no sums across lanes. Too few queries
  * to fill a vector, as in decoding, go one at a time, with lanes along the depth. */
-#include "kernels/typed/typed.h"
+#include "kernels/needed_rows.h"
+#include "kernels/typed/tile.h"
 
 enum { VALUE_CHAINS = 4 };
 
@@ -318,6 +319,14 @@ static void store_log_sums(const panel_work *w, number *out) {
                      w->queries - v * LANES);
 }
 
+/* `at` is where the first query's result starts in the output. */
+static bool is_any_query_needed(const panel_work *w, const int64_t *ranks, int64_t at) {
+    bool is = !ranks;
+    for (int64_t q = 0; q < w->queries && !is; q++)
+        is = is_row_needed(ranks, (at + q * w->p->layouts[0].row) / w->p->needed_row_width);
+    return is;
+}
+
 static void attention_task(const void *context, int64_t task, int thread) {
     const kernel_job *job = context;
     const attention_parameters *p = job->parameters;
@@ -341,8 +350,12 @@ static void attention_task(const void *context, int64_t task, int thread) {
     w.mask_rows = w.scores + ATTENTION_KEY_BLOCK * PANEL_COLUMNS;
 
     const number *queries = (const number *)inputs[ATTENTION_QUERY] + head[1 + ATTENTION_QUERY];
-    number *out = (number *)job->io->outputs[0] + head[0] + w.first_query * p->layouts[0].row;
-    if (goes_query_by_query(p)) {
+    int64_t at = head[0] + w.first_query * p->layouts[0].row;
+    number *out = (number *)job->io->outputs[0] + at;
+    if (!is_any_query_needed(&w, inputs[NEEDED_ROWS], at)) {
+        memset(w.sums, 0, (size_t)p->value_depth * sizeof(number));
+        copy_block(sizeof(number), out, p->layouts[0], w.sums, (steps){0, 1}, w.queries, p->value_depth);
+    } else if (goes_query_by_query(p)) {
         attend_query_by_query(&w, queries, out);
     } else {
         load_queries(&w, queries);

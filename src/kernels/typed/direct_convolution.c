@@ -2,7 +2,7 @@
  * each cell is loaded once for all the taps that meet it. Cells in the padding are skipped. */
 #include "kernels/direct_convolution.h"
 
-#include "kernels/typed/typed.h"
+#include "kernels/typed/tile.h"
 
 enum { PIXELS = DIRECT_PIXELS, WIDEST_RUN = 7, NEW_LINES = 2 };
 

@@ -1,15 +1,23 @@
 /* The loops round the register tile, and the packing of B. */
-#include "kernels/typed/typed.h"
+#include "kernels/needed_rows.h"
+#include "kernels/typed/tile.h"
 
 enum { MAX_RUNS = 64 };
+
+/* The rows of one tile, which are consecutive in C. */
+typedef struct strip {
+    int64_t c_offset;
+    int first, rows; /* among the block's */
+} strip;
 
 /* One block of C, and the part of the depth that is being added to it. */
 typedef struct block_work {
     const matmul_parameters *p;
-    const number *a, *b, *bias, *residual; /* for this batch; the residual and c start at the block's rows */
+    const number *a, *b, *bias, *residual; /* for this batch, as is c */
     number *c;
-    int64_t rows, first_column, end_column;
+    int64_t rows, strip_count, first_column, end_column;
     int64_t row_offsets[MAX_BLOCK_ROWS];
+    strip strips[MAX_BLOCK_ROWS];
     int64_t depth_begin, depth_end, run_count;
     depth_run runs[MAX_RUNS];
 } block_work;
@@ -82,19 +90,23 @@ static void multiply_ragged_tile(const tile *original, int64_t rows, int64_t col
     }
 }
 
-/* `t` already names A's depth, B's panel and what to prefetch. */
-ALWAYS_INLINE void multiply_at(const block_work *w, tile *t, int64_t row, int64_t rows, int64_t column) {
-    int64_t columns = min64(PANEL_COLUMNS, w->end_column - column);
-    int64_t at = row * t->c_step + column;
+ALWAYS_INLINE void aim(const block_work *w, tile *t, const strip *s, int64_t column) {
+    int64_t at = s->c_offset + column;
     bool last = w->depth_end == full_depth(w->p);
-    t->row_offsets = w->row_offsets + row;
+    t->row_offsets = w->row_offsets + s->first;
     t->c = w->c + at;
     t->start = w->depth_begin > 0 ? t->c : w->bias ? w->bias + column : NULL;
     t->residual = last && w->residual ? w->residual + at : NULL;
+}
+
+/* `t` already names A's depth, B's panel and what to prefetch. */
+ALWAYS_INLINE void multiply_at(const block_work *w, tile *t, const strip *s, int64_t column) {
+    int64_t columns = min64(PANEL_COLUMNS, w->end_column - column);
+    aim(w, t, s, column);
     if (columns % LANES == 0)
-        VARIANT(tiles)[rows - 1][columns / LANES - 1](t);
+        VARIANT(tiles)[s->rows - 1][columns / LANES - 1](t);
     else
-        multiply_ragged_tile(t, rows, columns);
+        multiply_ragged_tile(t, s->rows, columns);
 }
 
 static const number *packed_panel(const block_work *w, int64_t column, int64_t depth) {
@@ -110,17 +122,29 @@ static const number *following_panel(const block_work *w, int64_t column) {
 }
 
 ALWAYS_INLINE void multiply_panel(const block_work *w, tile *t, int64_t column) {
-    for (int64_t row = 0, rows = 0; row < w->rows; row += rows) {
-        rows = rows_in_tile(w->rows - row);
-        multiply_at(w, t, row, rows, column);
+    for (const strip *s = w->strips; s < w->strips + w->strip_count; s++) {
+        multiply_at(w, t, s, column);
         t->prefetch += (w->depth_end - w->depth_begin) * t->prefetch_step;
+    }
+}
+
+/* Gives the first column that it leaves to the tiles. */
+static int64_t multiply_lone_row(const block_work *w, tile t) {
+    t.start_step = t.c_step = PANEL_COLUMNS;
+    for (int64_t column = w->first_column, panels = 0;; column += panels * PANEL_COLUMNS) {
+        panels = min64((w->end_column - column) / PANEL_COLUMNS, ROW_PANELS);
+        if (panels < ROW_PANELS - 1) return column;
+        t.b = packed_panel(w, column, w->depth_begin);
+        aim(w, &t, w->strips, column);
+        VARIANT(multiply_row)(&t, PANEL_COLUMNS * full_depth(w->p), panels);
     }
 }
 
 /* B comes from memory, so the tiles that use one panel prefetch the next between them. */
 static void multiply_by_packed_panels(const block_work *w, tile *t) {
-    t->prefetch_step = ceil_div(PANEL_COLUMNS * (int64_t)sizeof(number), ceil_div(w->rows, TILE_ROWS));
-    for (int64_t column = w->first_column; column < w->end_column; column += PANEL_COLUMNS) {
+    t->prefetch_step = ceil_div(PANEL_COLUMNS * (int64_t)sizeof(number), w->strip_count);
+    int64_t first = w->rows == 1 ? multiply_lone_row(w, *t) : w->first_column;
+    for (int64_t column = first; column < w->end_column; column += PANEL_COLUMNS) {
         t->b = packed_panel(w, column, w->depth_begin);
         t->prefetch = (const char *)following_panel(w, column);
         multiply_panel(w, t, column);
@@ -133,7 +157,7 @@ static void multiply_by_loose_panels(const block_work *w, tile t) {
     alignas(CACHE_LINE) number panel[MAX_UNPACKED_DEPTH * PANEL_COLUMNS];
     int64_t depth = w->depth_end - w->depth_begin;
     int64_t next = p->batches.strides[0][BATCH_B];
-    int64_t turns = ceil_div(w->rows, TILE_ROWS) * ceil_div(p->n, PANEL_COLUMNS) * max64(full_depth(p), 1);
+    int64_t turns = w->strip_count * ceil_div(p->n, PANEL_COLUMNS) * max64(full_depth(p), 1);
     int64_t share = ceil_div(max64(next, 0) * (int64_t)sizeof(number), turns);
     bool is_whole = p->row_blocks * p->column_blocks == 1 && depth == full_depth(p) && share <= CACHE_LINE;
     t.b = panel;
@@ -153,13 +177,12 @@ static void multiply_by_rows(const block_work *w, tile *t) {
     bool is_plain = p->taps.count == 1 && p->a_step == 1 && p->rows.strides[0][0] == p->tap_depth;
     int64_t panels = ceil_div(w->end_column - w->first_column, PANEL_COLUMNS);
     t->prefetch_step = is_plain ? ceil_div(TILE_ROWS * (int64_t)sizeof(number), panels) : 0;
-    for (int64_t row = 0, rows = 0; row < w->rows; row += rows) {
-        rows = rows_in_tile(w->rows - row);
+    for (const strip *s = w->strips; s < w->strips + w->strip_count; s++) {
         t->prefetch =
-            (const char *)(is_plain ? w->a + w->row_offsets[row] + p->tap_depth * 2 * TILE_ROWS : w->b);
+            (const char *)(is_plain ? w->a + w->row_offsets[s->first] + p->tap_depth * 2 * TILE_ROWS : w->b);
         for (int64_t column = w->first_column; column < w->end_column; column += PANEL_COLUMNS) {
             t->b = packed_panel(w, column, w->depth_begin);
-            multiply_at(w, t, row, rows, column);
+            multiply_at(w, t, s, column);
             t->prefetch += p->tap_depth * t->prefetch_step;
         }
     }
@@ -171,29 +194,76 @@ static int64_t part_begin(int64_t total, int64_t unit, int64_t parts, int64_t in
     return min64((units / parts * index + min64(index, units % parts)) * unit, total);
 }
 
+static void add_rows(block_work *w, int64_t begin, int64_t end) {
+    nest_list_offsets(&w->p->rows, begin, end - begin, w->row_offsets + w->rows);
+    for (int64_t row = begin, rows = 0; row < end; row += rows, w->rows += rows) {
+        rows = rows_in_tile(end - row);
+        w->strips[w->strip_count++] = (strip){row * w->p->c_row_step, (int)w->rows, (int)rows};
+    }
+}
+
+/* The blocks share the needed rows evenly, and each clears the others that lie among its own. */
+static void add_needed_rows(block_work *w, const int64_t *ranks, int64_t row_block) {
+    const matmul_parameters *p = w->p;
+    int64_t m = p->rows.count;
+    int64_t row = first_row_of_rank(ranks, m, part_begin(ranks[m], TILE_ROWS, p->row_blocks, row_block));
+    int64_t end = first_row_of_rank(ranks, m, part_begin(ranks[m], TILE_ROWS, p->row_blocks, row_block + 1));
+    if (row_block + 1 == p->row_blocks) end = m;
+    while (row < end) {
+        for (; row < end && !is_row_needed(ranks, row); row++)
+            memset(w->c + row * p->c_row_step + w->first_column, 0,
+                   (size_t)(w->end_column - w->first_column) * sizeof(number));
+        int64_t begin = row;
+        while (row < end && is_row_needed(ranks, row))
+            row++;
+        add_rows(w, begin, row);
+    }
+}
+
 static void locate_block(block_work *w, const kernel_io *io, int64_t index) {
     const matmul_parameters *p = w->p;
     int64_t column_block = index % p->column_blocks;
     int64_t row_block = index / p->column_blocks % p->row_blocks;
     int64_t batch[MAX_NEST_OPERANDS] = {0};
     nest_locate(&p->batches, 0, index / p->column_blocks / p->row_blocks, batch);
-    int64_t first_row = part_begin(p->rows.count, TILE_ROWS, p->row_blocks, row_block);
-    int64_t c_offset = batch[BATCH_C] + first_row * p->c_row_step;
-    w->rows = part_begin(p->rows.count, TILE_ROWS, p->row_blocks, row_block + 1) - first_row;
     w->first_column = part_begin(p->n, PANEL_COLUMNS, p->column_blocks, column_block);
     w->end_column = part_begin(p->n, PANEL_COLUMNS, p->column_blocks, column_block + 1);
     w->a = (const number *)io->inputs[MATMUL_A] + batch[BATCH_A];
     w->b = (const number *)io->inputs[MATMUL_B] + batch[BATCH_B];
     w->bias = io->inputs[MATMUL_BIAS] ? (const number *)io->inputs[MATMUL_BIAS] + batch[BATCH_BIAS] : NULL;
-    w->residual = io->inputs[MATMUL_RESIDUAL] ? (const number *)io->inputs[MATMUL_RESIDUAL] + c_offset : NULL;
-    w->c = (number *)io->outputs[0] + c_offset;
-    w->depth_end = 0;
-    nest_list_offsets(&p->rows, first_row, w->rows, w->row_offsets);
+    w->residual =
+        io->inputs[MATMUL_RESIDUAL] ? (const number *)io->inputs[MATMUL_RESIDUAL] + batch[BATCH_C] : NULL;
+    w->c = (number *)io->outputs[0] + batch[BATCH_C];
+    w->rows = w->strip_count = w->depth_end = 0;
+    if (io->inputs[NEEDED_ROWS])
+        add_needed_rows(w, io->inputs[NEEDED_ROWS], row_block);
+    else
+        add_rows(w, part_begin(p->rows.count, TILE_ROWS, p->row_blocks, row_block),
+                 part_begin(p->rows.count, TILE_ROWS, p->row_blocks, row_block + 1));
+}
+
+/* These need more registers than a tile leaves, so they run while the block is in cache, on as many rows at
+ * once as are adjacent. */
+static void activate_block(const block_work *w) {
+    const matmul_parameters *p = w->p;
+    int64_t columns = w->end_column - w->first_column;
+    int64_t begin = w->strips[0].c_offset;
+    int64_t end = begin;
+    for (const strip *s = w->strips; s < w->strips + w->strip_count; s++) {
+        for (int64_t r = 0, at = s->c_offset; r < s->rows; r++, at += p->c_row_step) {
+            if (at != end) {
+                VARIANT(activate)(p->activation, w->c + w->first_column + begin, end - begin);
+                begin = at;
+            }
+            end = at + columns;
+        }
+    }
+    VARIANT(activate)(p->activation, w->c + w->first_column + begin, end - begin);
 }
 
 static void multiply_block(block_work *w) {
     const matmul_parameters *p = w->p;
-    tile t = {.a = w->a, .runs = w->runs, .a_step = p->a_step, .c_step = p->c_row_step};
+    tile t = {.a = w->a, .runs = w->runs, .a_step = p->a_step, .c_step = p->c_row_step, .is_c_far = true};
     do {
         next_depth_block(w);
         t.run_count = w->run_count;
@@ -206,14 +276,7 @@ static void multiply_block(block_work *w) {
         else
             multiply_by_loose_panels(w, t);
     } while (w->depth_end < full_depth(p));
-
-    /* Other activations need more registers than a tile leaves, so they run while the block is in cache. */
-    if (p->activation == FN_convert || p->activation == FN_relu) return;
-    int64_t columns = w->end_column - w->first_column;
-    int64_t rows_at_once = columns == p->c_row_step ? w->rows : 1;
-    for (int64_t row = 0; row < w->rows; row += rows_at_once)
-        VARIANT(activate)
-    (p->activation, w->c + row * p->c_row_step + w->first_column, rows_at_once * columns);
+    if (p->activation != FN_convert && p->activation != FN_relu) activate_block(w);
 }
 
 static void matmul_task(const void *context, int64_t task, int thread) {
@@ -223,7 +286,7 @@ static void matmul_task(const void *context, int64_t task, int thread) {
     w.p = job->parameters;
     for (int64_t index = task_begin(&w.p->blocks, task); index < task_end(&w.p->blocks, task); index++) {
         locate_block(&w, job->io, index);
-        multiply_block(&w);
+        if (w.rows > 0) multiply_block(&w);
     }
 }
 

@@ -2,7 +2,7 @@
  * The previous state is read from the output. */
 #include "kernels/recurrent.h"
 
-#include "kernels/typed/typed.h"
+#include "kernels/typed/tile.h"
 
 #ifdef TYPE_I64
 const kernel VARIANT(recurrent) = {0};
@@ -28,39 +28,25 @@ typedef struct step_work {
     bool backwards;
 } step_work;
 
-ALWAYS_INLINE void multiply_row(gate_sums sums, int64_t row, const number *a, const number *panel,
-                                int64_t gate_step, int64_t depth, int gates) {
-    vec totals[MAX_GATES * TILE_VECTORS] = {{0}};
-    for (int64_t k = 0; k < depth; k++, panel += PANEL_COLUMNS) {
-        vec x = splat(a[k]);
-        UNROLL
-        for (int i = 0; i < gates * TILE_VECTORS; i++)
-            totals[i] =
-                v_fma(x, v_load(panel + i / TILE_VECTORS * gate_step + i % TILE_VECTORS * LANES), totals[i]);
-    }
-    UNROLL
-    for (int i = 0; i < gates * TILE_VECTORS; i++)
-        v_store(&sums[i / TILE_VECTORS][row][i % TILE_VECTORS * LANES], totals[i]);
-}
-
 static void multiply_gates(const step_work *w, gate_sums sums, const number *a, int64_t rows,
                            int64_t column) {
     const number *panel = w->weights + column * w->depth;
     int64_t gate_step = round_up(w->n, PANEL_COLUMNS) * w->depth;
-    if (w->gates > 1 && rows <= MAX_ROWS_ONE_BY_ONE) {
-        for (int64_t r = 0; r < rows; r++) {
-            if (w->gates == MAX_GATES)
-                multiply_row(sums, r, a + r * w->a_step, panel, gate_step, w->depth, MAX_GATES);
-            else
-                multiply_row(sums, r, a + r * w->a_step, panel, gate_step, w->depth, gate_count(CELL_GRU));
-        }
-        return;
-    }
     int64_t row_offsets[TILE_ROWS];
     for (int r = 0; r < TILE_ROWS; r++)
         row_offsets[r] = r * w->a_step;
     depth_run run = {0, w->depth};
     tile t = {.row_offsets = row_offsets, .runs = &run, .run_count = 1, .a_step = 1, .c_step = PANEL_COLUMNS};
+    if (w->gates > 1 && rows <= MAX_ROWS_ONE_BY_ONE) {
+        t.b = panel;
+        t.c_step *= BLOCK_ROWS;
+        for (int64_t row = 0; row < rows; row++) {
+            t.a = a + row * w->a_step;
+            t.c = sums[0][row];
+            VARIANT(multiply_row)(&t, gate_step, w->gates);
+        }
+        return;
+    }
     t.prefetch_step = ceil_div(PANEL_COLUMNS * (int64_t)sizeof(number), ceil_div(rows, TILE_ROWS));
     for (int gate = 0; gate < max64(w->gates, 1); gate++) {
         int64_t next = (w->backwards ? -PANEL_COLUMNS : PANEL_COLUMNS) * w->depth;

@@ -1,5 +1,25 @@
-/* The register tile under matmul, convolution and attention. Every shape comes from one function. */
-#include "kernels/typed/typed.h"
+/* Every shape of tile comes from one function. A core that is shared with another thread issues only half as
+ * many instructions, and then each one that is not a load or a multiply-add costs time. */
+#include "kernels/typed/tile.h"
+
+#if defined(X86) && defined(TYPE_F32)
+enum { UNROLLED = 4 };
+#else
+enum { UNROLLED = 1 };
+#endif
+
+/* Hides a value's origin. Otherwise gcc works out every address in advance, and spills them. */
+#define RECOMPUTE_FROM(value) __asm__("" : "+r"(value))
+
+/* v_fma, in the register of the sum. Free to choose, gcc shuffles and spills the sums of an unrolled loop. */
+ALWAYS_INLINE vec add_product(vec sum, vec a, vec b) {
+#if defined(X86) && defined(TYPE_F32)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return v_fma(a, b, sum);
+#endif
+}
 
 ALWAYS_INLINE void accumulate(vec sums[TILE_ROWS][TILE_VECTORS], const number *const *a, int64_t at,
                               const number *b, int rows, int vectors) {
@@ -12,52 +32,132 @@ ALWAYS_INLINE void accumulate(vec sums[TILE_ROWS][TILE_VECTORS], const number *c
         vec element = splat(a[r][at]);
         UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = v_fma(element, factors[v], sums[r][v]);
+            sums[r][v] = add_product(sums[r][v], element, factors[v]);
+    }
+}
+
+ALWAYS_INLINE void prefetch_rows(const number *row, int64_t step, int rows, int vectors) {
+    UNROLL
+    for (int r = 0; r < rows; r++, row += step) {
+        RECOMPUTE_FROM(row);
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            if (v * VECTOR_BYTES % CACHE_LINE == 0) __builtin_prefetch(row + v * LANES);
+        }
+    }
+}
+
+/* Loads the rows at `row` into the sums, or adds them. */
+ALWAYS_INLINE void take_rows(vec sums[TILE_ROWS][TILE_VECTORS], const number *row, int64_t step, bool adds,
+                             int rows, int vectors) {
+    UNROLL
+    for (int r = 0; r < rows; r++, row += step) {
+        RECOMPUTE_FROM(row);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = adds ? sums[r][v] + v_load(row + v * LANES) : v_load(row + v * LANES);
     }
 }
 
 ALWAYS_INLINE void finish(const tile *t, vec sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors) {
-    const number *residual = t->residual;
-    number *c = t->c;
     int64_t step = t->c_step;
-    vec floor = splat(t->relu ? 0 : LOWEST);
-    UNROLL
-    for (int r = 0; r < rows; r++) {
+    if (t->residual) take_rows(sums, t->residual, step, true, rows, vectors);
+    if (t->relu) {
         UNROLL
-        for (int v = 0; v < vectors; v++) {
-            vec sum = sums[r][v];
-            if (residual) sum += v_load(residual + r * step + v * LANES);
-            v_store(c + r * step + v * LANES, v_max(floor, sum));
+        for (int r = 0; r < rows; r++) {
+            UNROLL
+            for (int v = 0; v < vectors; v++)
+                sums[r][v] = v_max(splat(0), sums[r][v]);
         }
     }
+    number *c = t->c;
+    UNROLL
+    for (int r = 0; r < rows; r++, c += step) {
+        RECOMPUTE_FROM(c);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            v_store(c + v * LANES, sums[r][v]);
+    }
+}
+
+ALWAYS_INLINE void begin(const tile *t, vec sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors) {
+    static const number zeros[PANEL_COLUMNS];
+    take_rows(sums, t->start ? t->start : zeros, t->start ? t->start_step : 0, false, rows, vectors);
+    if (t->is_c_far) prefetch_rows(t->c, t->c_step, rows, vectors);
+    if (t->residual) prefetch_rows(t->residual, t->c_step, rows, vectors);
 }
 
 ALWAYS_INLINE void multiply_tile(const tile *t, int rows, int vectors) {
     vec sums[TILE_ROWS][TILE_VECTORS];
+    begin(t, sums, rows, vectors);
     const number *a[TILE_ROWS];
     UNROLL
     for (int r = 0; r < rows; r++) {
         a[r] = t->a + t->row_offsets[r];
-        UNROLL
-        for (int v = 0; v < vectors; v++) {
-            sums[r][v] = t->start ? v_load(t->start + r * t->start_step + v * LANES) : splat(0);
-            if (v * VECTOR_BYTES % CACHE_LINE != 0) continue;
-            __builtin_prefetch(t->c + r * t->c_step + v * LANES, 1);
-            if (t->residual) __builtin_prefetch(t->residual + r * t->c_step + v * LANES);
-        }
+        RECOMPUTE_FROM(a[r]);
     }
     const number *b = t->b;
     const char *prefetch = t->prefetch;
-    for (const depth_run *run = t->runs; run < t->runs + t->run_count; run++) {
+    int64_t prefetch_step = t->prefetch_step;
+    int64_t a_step = t->a_step;
+    const depth_run *run = t->runs;
+    for (int64_t runs_left = t->run_count; runs_left > 0; runs_left--, run++) {
         int64_t at = run->offset;
-        const number *end = b + run->length * PANEL_COLUMNS;
-        _Pragma("GCC unroll 2") for (; b != end; b += PANEL_COLUMNS, at += t->a_step) {
+        const number *end = b + (run->length & -UNROLLED) * PANEL_COLUMNS;
+        for (; b != end; prefetch += UNROLLED * prefetch_step) {
+            RECOMPUTE_FROM(prefetch);
+            RECOMPUTE_FROM(b);
             __builtin_prefetch(prefetch, 0, 2);
-            prefetch += t->prefetch_step;
+            if (__builtin_expect(prefetch_step > CACHE_LINE / UNROLLED, 0)) {
+                UNROLL
+                for (int k = 1; k < UNROLLED; k++)
+                    __builtin_prefetch(prefetch + k * prefetch_step, 0, 2);
+            }
+            UNROLL
+            for (int k = 0; k < UNROLLED; k++, b += PANEL_COLUMNS, at += a_step) {
+                RECOMPUTE_FROM(at);
+                accumulate(sums, a, at, b, rows, vectors);
+            }
+        }
+        for (int64_t left = run->length & (UNROLLED - 1); left > 0;
+             left--, b += PANEL_COLUMNS, at += a_step) {
+            RECOMPUTE_FROM(left);
+            RECOMPUTE_FROM(at);
             accumulate(sums, a, at, b, rows, vectors);
         }
     }
+    RECOMPUTE_FROM(t);
     finish(t, sums, rows, vectors);
+}
+
+ALWAYS_INLINE void multiply_by_panels(const tile *t, int64_t panel_step, int panels) {
+    enum { AHEAD = 1024 / sizeof(number) };
+    vec sums[TILE_ROWS][TILE_VECTORS];
+    begin(t, sums, panels, TILE_VECTORS);
+    const number *b = t->b;
+    for (const depth_run *run = t->runs; run < t->runs + t->run_count; run++) {
+        const number *a = t->a + t->row_offsets[0] + run->offset;
+        for (int64_t k = 0; k < run->length; k++, b += PANEL_COLUMNS) {
+            vec element = splat(a[k * t->a_step]);
+            UNROLL
+            for (int p = 0; p < panels; p++) {
+                UNROLL
+                for (int v = 0; v < TILE_VECTORS; v++) {
+                    const number *factors = b + p * panel_step + v * LANES;
+                    if (v * VECTOR_BYTES % CACHE_LINE == 0) __builtin_prefetch(factors + AHEAD);
+                    sums[p][v] = v_fma(element, v_load(factors), sums[p][v]);
+                }
+            }
+        }
+    }
+    finish(t, sums, panels, TILE_VECTORS);
+}
+
+void VARIANT(multiply_row)(const tile *t, int64_t panel_step, int64_t panels) {
+    if (panels == ROW_PANELS)
+        multiply_by_panels(t, panel_step, ROW_PANELS);
+    else
+        multiply_by_panels(t, panel_step, ROW_PANELS - 1);
 }
 
 #if TILE_VECTORS == 2

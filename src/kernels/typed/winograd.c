@@ -2,7 +2,7 @@
  * back, all in its thread's workspace. Lanes are channels. */
 #include "kernels/winograd.h"
 
-#include "kernels/typed/typed.h"
+#include "kernels/typed/tile.h"
 
 #ifdef TYPE_F32
 
