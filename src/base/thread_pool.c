@@ -10,10 +10,13 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <time.h>
 
 /* Long enough to bridge a model's serial steps, since waking a sleeper takes tens of microseconds. */
 #define SPIN_NANOSECONDS 100000
+/* A context is on the caller's stack, and what it points to is usually just above it. */
+#define CONTEXT_LINES 4
 
 /* One thread's run of tasks. A thread that finishes its own takes from the others. */
 typedef struct share {
@@ -23,6 +26,7 @@ typedef struct share {
     const void *context;
     int thread, thread_count;
     uint64_t float_mode;
+    atomic_bool started;  /* spares the caller a look at the worker's line of the cache */
     atomic_bool finished; /* the worker's last touch of the caller's stack */
 } share;
 
@@ -88,6 +92,9 @@ static share *await_offer(worker *self) {
     int64_t deadline = 0;
     for (unsigned spins = 1;; spins++) {
         share *offer = atomic_load(&self->offer);
+        /* Each line that comes from the caller's core costs about 100 ns, so those wanted are asked for at
+         * once. */
+        if (offer) __builtin_prefetch(offer, 1);
         if (offer && atomic_compare_exchange_strong(&self->offer, &offer, &taken)) return offer;
         relax();
         if (spins % 64 != 0) continue;
@@ -105,6 +112,9 @@ static void *worker_main(void *argument) {
     worker *self = argument;
     for (;;) {
         share *own = await_offer(self);
+        for (int line = 0; line < CONTEXT_LINES; line++)
+            __builtin_prefetch((const char *)own->context + (ptrdiff_t)line * CACHE_LINE);
+        atomic_store_explicit(&own->started, true, memory_order_relaxed);
         set_float_mode(own->float_mode);
         work(own);
         atomic_store_explicit(&self->offer, NULL, memory_order_release);
@@ -181,7 +191,7 @@ static int recruit(share *shares, int threads, worker **helpers) {
 /* Withdraws an offer that was never taken up, or else waits for the worker. */
 static void dismiss(worker *helper, share *offered) {
     share *expected = offered;
-    if (atomic_load(&helper->offer) == offered &&
+    if (!atomic_load_explicit(&offered->started, memory_order_relaxed) &&
         atomic_compare_exchange_strong(&helper->offer, &expected, NULL))
         return;
     for (unsigned spins = 1; !atomic_load_explicit(&offered->finished, memory_order_acquire); spins++) {

@@ -37,7 +37,8 @@ typedef struct pieces {
     const bag_run *runs;
     size_t run_count;
     int64_t count;
-    int threads; /* 1 if the batch is too small to share */
+    int threads;        /* 1 if the batch is too small to share */
+    int64_t mean_bytes; /* what a piece costs */
 } pieces;
 
 /* Sets each run's `first_task`. */
