@@ -32,3 +32,10 @@ char *text_stream_close(text_stream *stream) {
     (void)out_of_memory();
     return NULL;
 }
+
+const char *text_stream_close_into(text_stream *stream, arena *memory) {
+    char *text = text_stream_close(stream);
+    const char *kept = text ? arena_copy(memory, text, stream->length + 1) : NULL;
+    free(text);
+    return kept;
+}

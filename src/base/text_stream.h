@@ -2,6 +2,7 @@
 #ifndef RUSH_BASE_TEXT_STREAM_H
 #define RUSH_BASE_TEXT_STREAM_H
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -19,5 +20,8 @@ RUSH_MUST_USE rush_status text_stream_open(text_stream *stream);
 
 /* The whole text, to be freed; or NULL, with the error message set, if memory ran out. */
 char *text_stream_close(text_stream *stream);
+
+/* The same, but the text lives in the arena. */
+const char *text_stream_close_into(text_stream *stream, arena *memory);
 
 #endif

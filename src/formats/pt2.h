@@ -3,6 +3,7 @@
 #ifndef RUSH_FORMATS_PT2_H
 #define RUSH_FORMATS_PT2_H
 
+#include "base/text.h"
 #include "formats/zip.h"
 #include "graph/graph.h"
 
@@ -28,10 +29,6 @@ static inline rush_status malformed(const char *what) {
 /* jansson gives NULL for what is absent or of another type, and accepts NULL. */
 static inline const char *text_at(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
-}
-
-static inline bool has_prefix(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* pt2_archive.c */

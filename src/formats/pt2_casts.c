@@ -48,7 +48,7 @@ static const json_t *device_of(const pt2_loader *loader, const json_t *argument)
 /* Here all tensors are on one device, yet a write to the result of a transfer must not reach its source. */
 rush_status pt2_keep_transfer_a_copy(pt2_loader *loader, const json_t *entry, graph_node *node) {
     int copy = schema_find_parameter(&node->op->schema, "copy");
-    if (copy < 0 || strncmp(rush_op_name(node->op), "aten.to.", strlen("aten.to.")) != 0) return RUSH_OK;
+    if (copy < 0 || !has_prefix(rush_op_name(node->op), "aten.to.")) return RUSH_OK;
     const json_t *source = json_object_get(json_array_get(json_object_get(entry, "inputs"), 0), "arg");
     const json_t *result = json_array_get(json_object_get(entry, "outputs"), 0);
     if (json_equal(device_of(loader, source), device_of(loader, result))) return RUSH_OK;

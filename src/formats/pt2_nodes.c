@@ -42,7 +42,7 @@ static frame user_frame(const json_t *node) {
         f.line = strtol(cursor + strlen(closing), NULL, 10);
         f.code = cursor + strcspn(cursor, "\n");
         f.code += strspn(f.code, "\n ");
-        f.code_length = strncmp(f.code, opening, strlen(opening)) == 0 ? 0 : (int)strcspn(f.code, "\n");
+        f.code_length = has_prefix(f.code, opening) ? 0 : (int)strcspn(f.code, "\n");
         f.is_users = *f.path != '<' && !memmem(f.path, (size_t)f.path_length, "/torch/", strlen("/torch/"));
         if (f.is_users || !best.is_users) best = f;
     }
@@ -71,7 +71,7 @@ static const char *effect_name(const json_t *node) {
 }
 
 static bool is_torch_operator(const char *target) {
-    return target && strncmp(target, OPERATOR_PREFIX, strlen(OPERATOR_PREFIX)) == 0;
+    return target && has_prefix(target, OPERATOR_PREFIX);
 }
 
 static const char *operator_name(const json_t *node) {
@@ -87,7 +87,7 @@ static rush_status find_operator(const json_t *node, const rush_op **op) {
     char full[160];
     (void)snprintf(full, sizeof full, "%s%s", name,
                    strchr(name, '.') == strrchr(name, '.') ? ".default" : "");
-    return op_lookup(strncmp(full, "rush.", strlen("rush.")) == 0 ? "" : full, op);
+    return op_lookup(has_prefix(full, "rush.") ? "" : full, op);
 }
 
 static const char *remedy(const char *name) {

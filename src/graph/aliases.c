@@ -1,5 +1,5 @@
+#include "base/address_map.h"
 #include "graph/passes.h"
-#include "te/ir/map.h"
 
 /* `to` looks at strides only when it is given a format. */
 static bool is_layout_sensitive(const graph_node *node) {
@@ -63,21 +63,22 @@ static void mark_written(graph_value *v) {
         mark_written(v->items[i]);
 }
 
-static rush_status make_state(graph *g, graph_value *v, te_map *state_indices) {
+static rush_status make_state(graph *g, graph_value *v, address_map *state_indices) {
     storage *memory = v->constant.tensor->storage;
-    const te_map_value *known = te_map_find(state_indices, memory);
+    const mapped_value *known = address_map_find(state_indices, memory);
     v->role = VALUE_STATE;
     v->state_index = known ? (size_t)known->integer : g->state_count;
     if (known) return RUSH_OK;
     g->states = arena_extend(&g->memory, g->states, g->state_count, sizeof(storage *));
-    if (!g->states || !te_map_put(state_indices, memory, (te_map_value){.integer = (int64_t)g->state_count}))
+    if (!g->states ||
+        !address_map_put(state_indices, memory, (mapped_value){.integer = (int64_t)g->state_count}))
         return out_of_memory();
     g->states[g->state_count++] = memory;
     return RUSH_OK;
 }
 
 static rush_status find_external_groups(graph *g) {
-    te_map state_indices = {0};
+    address_map state_indices = {0};
     rush_status status = RUSH_OK;
     for (size_t i = 0; i < g->value_count && status == RUSH_OK; i++) {
         graph_value *v = g->values[i];
@@ -85,7 +86,7 @@ static rush_status find_external_groups(graph *g) {
             status = make_state(g, v, &state_indices);
         if (v->role == VALUE_INPUT || v->role == VALUE_STATE) group_of(v)->group_is_external = true;
     }
-    te_map_free(&state_indices);
+    address_map_free(&state_indices);
     return status;
 }
 

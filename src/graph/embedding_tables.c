@@ -1,11 +1,11 @@
 /* Quantises constant embedding tables, and prepares for lookups those that stay in the file. A node that is
  * not plainly valid is left alone, for its meta function to refuse. */
+#include "base/address_map.h"
 #include "embedding/tables.h"
 #include "graph/passes.h"
 #include "ops/elementwise.h"
 #include "ops/embedding.h"
 #include "ops/table_batched.h"
-#include "te/ir/map.h"
 
 typedef struct conversion {
     tensor values;
@@ -18,7 +18,7 @@ typedef struct quantizer {
     rush_row_format format;
     int threads;
     arena scratch;
-    te_map done; /* conversions, by their values' address; the graph holds those until the pass ends */
+    address_map done; /* conversions, by their values' address; the graph holds those until the pass ends */
 } quantizer;
 
 static bool is_table_batched(const graph_node *node) {
@@ -81,7 +81,7 @@ static rush_status quantized(quantizer *q, const graph_value *table, int64_t for
     *rows = NULL;
     if (!view_as_floats(constant_tensor(table), format, width, &c.values)) return RUSH_OK;
     const void *address = rush_tensor_const_data(&c.values);
-    const te_map_value *found = te_map_find(&q->done, address);
+    const mapped_value *found = address_map_find(&q->done, address);
     c.neighbour = found ? found->pointer : NULL;
     for (const conversion *done = c.neighbour; done; done = done->neighbour) {
         if (!same_view(&done->values, &c.values)) continue;
@@ -90,7 +90,7 @@ static rush_status quantized(quantizer *q, const graph_value *table, int64_t for
     }
     TRY(convert(q, &c));
     const conversion *kept = arena_copy(&q->scratch, &c, sizeof c);
-    if (!kept || !te_map_put(&q->done, address, (te_map_value){kept})) return out_of_memory();
+    if (!kept || !address_map_put(&q->done, address, (mapped_value){kept})) return out_of_memory();
     *rows = c.rows;
     return RUSH_OK;
 }
@@ -143,7 +143,7 @@ rush_status quantize_tables(graph *g, int bits, int threads) {
         else if (is_embedding_bag(node->op->row))
             status = quantize_bag(&q, node);
     }
-    te_map_free(&q.done);
+    address_map_free(&q.done);
     arena_free(&q.scratch);
     if (status == RUSH_OK) remove_dead_code(g);
     return status;

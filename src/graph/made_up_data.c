@@ -1,5 +1,6 @@
 #include "graph/made_up_data.h"
 
+#include "base/text.h"
 #include "ops/elementwise.h"
 #include "tensor/coo.h"
 
@@ -104,7 +105,7 @@ rush_status make_up_results(const data_maker *maker, op_context *context, const 
     if (status == RUSH_OK) {
         TRY(give_placeholders(context, results, node->result_count));
     } else {
-        if (strncmp(rush_op_name(node->op), "aten.", strlen("aten.")) != 0) return status;
+        if (!has_prefix(rush_op_name(node->op), "aten.")) return status;
         for (int i = 0; i < MAX_PARAMETERS; i++)
             TRY(make_up(context, node->arguments[i], data, environment, maker->with_data));
         double allowance = MAX_MADE_UP_WORK;

@@ -1,6 +1,7 @@
 /* Turns products with constant weights into their packed forms. All packed weights share one allocation, in
  * the order of use, so they stream from huge pages. A node that is not plainly valid is left alone, for its
  * meta function to refuse. For a GPU only convolutions are packed, which there means cuDNN's layout. */
+#include "base/address_map.h"
 #include "graph/passes.h"
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
@@ -8,7 +9,6 @@
 #include "ops/matmul.h"
 #include "ops/normalization.h"
 #include "ops/recurrent.h"
-#include "te/ir/map.h"
 
 #include <string.h>
 
@@ -278,20 +278,20 @@ static bool are_twins(const packing *a, const packing *b) {
 }
 
 /* `latest` has, by its weight's address, the last packing that others could be twins of. */
-static void find_twin(packing *p, te_map *latest) {
+static void find_twin(packing *p, address_map *latest) {
     if (p->batch_norm) return;
     const void *address = rush_tensor_const_data(&p->bank.weight);
-    const te_map_value *found = te_map_find(latest, address);
+    const mapped_value *found = address_map_find(latest, address);
     p->twin = p->neighbour = found ? found->pointer : NULL;
     while (p->twin && !are_twins(p->twin, p))
         p->twin = p->twin->neighbour;
-    if (!p->twin) te_map_put(latest, address, (te_map_value){p});
+    if (!p->twin) address_map_put(latest, address, (mapped_value){p});
 }
 
 /* Places the packed weights from the start of one storage. */
 static rush_status lay_out(packer *pass, int64_t *bytes) {
-    te_map latest;
-    TRY(te_map_in_arena(&pass->scratch, pass->count, &latest));
+    address_map latest;
+    TRY(address_map_in_arena(&pass->scratch, pass->count, &latest));
     for (size_t i = 0; i < pass->count; i++) {
         packing *p = &pass->packings[i];
         find_twin(p, &latest);

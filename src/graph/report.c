@@ -1,4 +1,5 @@
 /* The JSON reports of docs/c-api.md. */
+#include "base/text.h"
 #include "device/memory.h"
 #include "graph/input_check.h"
 #include "graph/model.h"
@@ -73,7 +74,7 @@ rush_status describe_graph(graph *g) {
     json_t *operators = json_object_get(report, "operators");
     for (size_t i = 0; i < g->node_count; i++) {
         const char *name = rush_op_name(g->nodes[i].op);
-        if (strncmp(name, "rush.", strlen("rush.")) == 0) continue;
+        if (has_prefix(name, "rush.")) continue;
         json_int_t count = json_integer_value(json_object_get(operators, name));
         complete &= json_object_set_new(operators, name, json_integer(count + 1)) == 0;
     }

@@ -1,7 +1,7 @@
 #include "graph/segment.h"
 
 size_t segment_storage_index(const segment_start *start, const storage *memory) {
-    return (size_t)te_map_find(&start->storage_indices, memory)->integer;
+    return (size_t)address_map_find(&start->storage_indices, memory)->integer;
 }
 
 static bool launches_nothing(const graph_node *node) {
@@ -21,9 +21,9 @@ size_t count_eager_nodes(const graph *g, size_t position) {
 static void start_with(segment_start *next, size_t id) {
     const rush_value *v = &next->environment[id];
     next->ids[next->id_count++] = id;
-    if (v->kind != RUSH_KIND_TENSOR || te_map_find(&next->storage_indices, v->tensor->storage)) return;
-    te_map_put(&next->storage_indices, v->tensor->storage,
-               (te_map_value){.integer = (int64_t)next->storage_count});
+    if (v->kind != RUSH_KIND_TENSOR || address_map_find(&next->storage_indices, v->tensor->storage)) return;
+    address_map_put(&next->storage_indices, v->tensor->storage,
+                    (mapped_value){.integer = (int64_t)next->storage_count});
     next->storages[next->storage_count++] = v->tensor->storage;
 }
 
@@ -35,7 +35,7 @@ rush_status segment_after(const segment_end *end, rush_value *environment, arena
     *next = (segment_start){NULL, end->next_position, environment, ARENA_NEW(memory, size_t, count),
                             .storages = ARENA_NEW(memory, storage *, count)};
     if (!next->ids || !next->storages) return RUSH_OUT_OF_MEMORY;
-    TRY(te_map_in_arena(memory, count, &next->storage_indices));
+    TRY(address_map_in_arena(memory, count, &next->storage_indices));
     for (size_t i = 0; i < end->count; i++)
         start_with(next, end->ids[i]);
     for (size_t n = 0; n < end->eager_count; n++) {

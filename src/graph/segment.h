@@ -4,8 +4,8 @@
 #ifndef RUSH_GRAPH_SEGMENT_H
 #define RUSH_GRAPH_SEGMENT_H
 
+#include "base/address_map.h"
 #include "graph/graph.h"
-#include "te/ir/map.h"
 
 /* The first segment starts from the model's inputs. A later one starts from the values that are still needed,
  * which keep their views, so that aliases and writes carry over. */
@@ -16,7 +16,7 @@ typedef struct segment_start {
     size_t *ids, id_count;
     storage **storages; /* the distinct ones that those values view */
     size_t storage_count;
-    te_map storage_indices;
+    address_map storage_indices;
 } segment_start;
 
 typedef struct segment_end {

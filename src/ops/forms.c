@@ -70,9 +70,7 @@ static rush_status derive_schema(arena *memory, rush_op *op) {
         else
             print_in_place_parameters(text, &op->functional);
     }
-    char *buffer = text_stream_close(&stream);
-    const char *derived = buffer ? arena_copy(memory, buffer, stream.length + 1) : NULL;
-    free(buffer);
+    const char *derived = text_stream_close_into(&stream, memory);
     return derived ? schema_parse(memory, derived, &op->schema) : out_of_memory();
 }
 

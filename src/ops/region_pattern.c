@@ -27,10 +27,7 @@ static const char *form_of(arena *memory, const region *r) {
     if (text_stream_open(&out) != RUSH_OK) return NULL;
     for (int i = 0; i < r->node_count; i++)
         print_node(out.file, &r->nodes[i]);
-    char *text = text_stream_close(&out);
-    const char *form = text ? arena_copy(memory, text, out.length + 1) : NULL;
-    free(text);
-    return form;
+    return text_stream_close_into(&out, memory);
 }
 
 rush_status pattern_of(arena *memory, const region *r, region_pattern *p) {

@@ -1,8 +1,10 @@
 /* Looks operators up by name. Only the names are listed at first use; a schema is parsed when it is needed.
  */
 #include "ops/table.h"
+#include "base/text.h"
 
 #include "base/lock.h"
+#include "base/text.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -73,14 +75,10 @@ static void publish(table_entry *entry) {
     atomic_store(bucket, entry);
 }
 
-static bool is_in_namespace(const op_row *row, const char *prefix) {
-    return strncmp(row->schema, prefix, strlen(prefix)) == 0;
-}
-
 /* The passes' own operators, and Python's arithmetic on sizes. */
 static bool is_hidden(const op_row *row) {
-    return is_in_namespace(row, "rush::") || is_in_namespace(row, "_operator::") ||
-           is_in_namespace(row, "math::") || is_in_namespace(row, "torch::");
+    return has_prefix(row->schema, "rush::") || has_prefix(row->schema, "_operator::") ||
+           has_prefix(row->schema, "math::") || has_prefix(row->schema, "torch::");
 }
 
 static rush_status add_built_in(const op_row *row) {
@@ -167,7 +165,7 @@ static rush_status add_forms(const rush_op *const forms[FORM_COUNT], arena *memo
 
 rush_status table_add(const op_row *row, arena *memory) {
     TRY(ensure_built());
-    REQUIRE(!is_hidden(row) && !is_in_namespace(row, "aten::") && !is_in_namespace(row, "rushlight::"),
+    REQUIRE(!is_hidden(row) && !has_prefix(row->schema, "aten::") && !has_prefix(row->schema, "rushlight::"),
             "the namespace '%.*s' is the library's; register under a name of your own",
             (int)strcspn(row->schema, ":"), row->schema);
     const rush_op *forms[FORM_COUNT] = {0};

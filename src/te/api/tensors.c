@@ -1,8 +1,8 @@
 /* Placeholders, computed tensors and reducers, and the checks on their definitions. */
+#include "base/address_map.h"
 #include "base/arithmetic.h"
 #include "te/api/api.h"
 #include "te/index/index.h"
-#include "te/ir/map.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ typedef struct scope {
     const char *name;
     const te_definition *definition;
     const te_facts *facts;
-    te_map seen;
+    address_map seen;
 } scope;
 
 static void check_size_part(const te_expr *e, void *state) {
@@ -66,8 +66,8 @@ static void check_axis_use(const te_expr *e, void *state) {
 /* Refuses a load that is out of range at every element. One in a select's value may never happen. */
 static void refuse_certain_faults(scope *s, const te_expr *e) {
     te_context *c = s->context;
-    if (!e->can_fault || c->status != RUSH_OK || te_map_find(&s->seen, e)) return;
-    if (!te_map_put(&s->seen, e, (te_map_value){e})) te_fail_for_memory(c);
+    if (!e->can_fault || c->status != RUSH_OK || address_map_find(&s->seen, e)) return;
+    if (!address_map_put(&s->seen, e, (mapped_value){e})) te_fail_for_memory(c);
     for (int i = 0; i < (e->kind == TE_SELECT ? 1 : e->operand_count); i++) {
         const te_expr *operand = e->operands[i];
         refuse_certain_faults(s, operand);
@@ -106,7 +106,7 @@ static const te_buffer *defined(te_context *c, const char *name, size_t rank, te
     d->must_fit = te_assumed_to_fit(c, d->body, s.facts);
     d->body = te_simplified(c, d->body, s.facts);
     if (!is_empty) refuse_certain_faults(&s, d->body);
-    te_map_free(&s.seen);
+    address_map_free(&s.seen);
     return te_new_buffer(c, name, d->body->dtype, (int)rank, d->extents, NULL, d);
 }
 

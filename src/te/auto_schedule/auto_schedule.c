@@ -1,8 +1,8 @@
 /* te_auto_schedule, and its choice of what to inline. */
 #include "te/auto_schedule/auto_schedule.h"
 
+#include "base/address_map.h"
 #include "te/index/index.h"
-#include "te/ir/map.h"
 
 #include <math.h>
 
@@ -24,7 +24,7 @@ typedef struct scheduler {
     te_context *context;
     auto_stage *stages;
     size_t count;
-    te_map stage_of; /* by tensor */
+    address_map stage_of; /* by tensor */
     struct usage {
         size_t count;
         int depth;        /* of the deepest reader */
@@ -88,7 +88,7 @@ static rush_status check_untouched(const te_nest *nest) {
 }
 
 static auto_stage *stage_computing(const scheduler *s, const te_buffer *computed) {
-    const te_map_value *found = te_map_find(&s->stage_of, computed);
+    const mapped_value *found = address_map_find(&s->stage_of, computed);
     return found != NULL ? (auto_stage *)found->pointer : NULL;
 }
 
@@ -108,7 +108,7 @@ static void collect_stages(scheduler *s, const te_nest *nest) {
         auto_stage *stage = &s->stages[s->count++];
         stage->tensor = first->buffer;
         stage->is_output = stage->is_stored = first->kind != TE_DECLARE;
-        if (!te_map_put(&s->stage_of, stage->tensor, (te_map_value){stage})) te_fail_for_memory(c);
+        if (!address_map_put(&s->stage_of, stage->tensor, (mapped_value){stage})) te_fail_for_memory(c);
     }
 }
 
@@ -247,7 +247,7 @@ rush_status te_auto_schedule(te_nest *nest, te_target target) {
     collect_stages(&s, nest);
     auto_stage **kept = TE_NEW(c, auto_stage *, s.count);
     const auto_group *group = kept != NULL ? auto_form_groups(c, kept, inline_stages(&s, kept)) : NULL;
-    te_map_free(&s.stage_of);
+    address_map_free(&s.stage_of);
 
     /* The statements gather under an `if`, so that a failure leaves the nest as it was. */
     te_stmt *holder = te_if(c, te_constant(c, RUSH_BOOL, (te_scalar){.integer = 1}));

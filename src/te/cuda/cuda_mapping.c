@@ -23,11 +23,11 @@ typedef struct traffic {
 } traffic;
 
 typedef struct mapper {
-    te_mapping result;
+    address_mapping result;
     te_context *c;
-    te_map written;    /* the buffers that the kernel stores to */
-    te_map bits;       /* of each buffer met so far */
-    te_placement lost; /* written to once the context has failed */
+    address_map written; /* the buffers that the kernel stores to */
+    address_map bits;    /* of each buffer met so far */
+    te_placement lost;   /* written to once the context has failed */
 } mapper;
 
 /* Where a statement stands. */
@@ -38,22 +38,22 @@ typedef struct surroundings {
     bool is_confined;                 /* only one thread can tell whether it runs */
 } surroundings;
 
-const te_placement *te_placement_of(const te_mapping *m, const te_stmt *s) {
+const te_placement *te_placement_of(const address_mapping *m, const te_stmt *s) {
     static const te_placement plain;
-    const te_map_value *found = te_map_find(&m->placements, s);
+    const mapped_value *found = address_map_find(&m->placements, s);
     return found ? found->pointer : &plain;
 }
 
-static void remember(mapper *m, te_map *map, const void *key, te_map_value value) {
-    if (!te_map_put(map, key, value)) te_fail_for_memory(m->c);
+static void remember(mapper *m, address_map *map, const void *key, mapped_value value) {
+    if (!address_map_put(map, key, value)) te_fail_for_memory(m->c);
 }
 
 static te_placement *placement_for(mapper *m, const te_stmt *s) {
-    const te_map_value *found = te_map_find(&m->result.placements, s);
+    const mapped_value *found = address_map_find(&m->result.placements, s);
     if (found) return (te_placement *)found->pointer;
     te_placement *made = TE_NEW(m->c, te_placement, 1);
     if (!made) return &m->lost;
-    remember(m, &m->result.placements, s, (te_map_value){.pointer = made});
+    remember(m, &m->result.placements, s, (mapped_value){.pointer = made});
     return made;
 }
 
@@ -62,7 +62,7 @@ static bool is_spread_over(mapper *m, const te_stmt *s, te_loop_mode mode) {
 }
 
 static void survey(mapper *m, const te_stmt *s) {
-    if (s->kind == TE_STORE) remember(m, &m->written, s->buffer, (te_map_value){0});
+    if (s->kind == TE_STORE) remember(m, &m->written, s->buffer, (mapped_value){0});
     for (size_t i = 0; i < s->body.count; i++)
         survey(m, s->body.items[i]);
 }
@@ -87,7 +87,7 @@ static void visit_own(mapper *m, const te_stmt *s, te_visitor *visit, void *stat
 }
 
 typedef struct load_search {
-    const te_map *any_of; /* or else */
+    const address_map *any_of; /* or else */
     const te_buffer *buffer;
     bool found;
 } load_search;
@@ -96,7 +96,7 @@ static void search_loads(const te_expr *e, void *state) {
     load_search *search = state;
     if (e->kind != TE_LOAD) return;
     search->found |=
-        search->any_of ? te_map_find(search->any_of, e->buffer) != NULL : e->buffer == search->buffer;
+        search->any_of ? address_map_find(search->any_of, e->buffer) != NULL : e->buffer == search->buffer;
 }
 
 /* Whether every iteration of `outer` that reaches the store reduces into the same element. */
@@ -243,7 +243,7 @@ static void find_partials(mapper *m, const te_stmt *s) {
     m->result.has_partials = true;
 }
 
-static void fit_threads(te_mapping *result) {
+static void fit_threads(address_mapping *result) {
     int64_t *threads = result->threads;
     threads[2] = min64(threads[2], MAX_Z_THREADS);
     /* Every further warp adds a step to the combining. */
@@ -303,17 +303,17 @@ static void find_registers(mapper *m, const te_stmt *s) {
 static uint64_t bit_of(mapper *m, const te_buffer *buffer, const te_stmt *user) {
     const te_stmt *declarer = declaration_of(buffer, user, m->result.root);
     if (declarer && !placement_for(m, declarer)->is_shared) return 0;
-    const te_map_value *found = te_map_find(&m->bits, buffer);
+    const mapped_value *found = address_map_find(&m->bits, buffer);
     if (found) return UINT64_C(1) << found->integer;
     int64_t position = (int64_t)m->bits.count % 64;
-    remember(m, &m->bits, buffer, (te_map_value){.integer = position});
+    remember(m, &m->bits, buffer, (mapped_value){.integer = position});
     if (!declarer) {
-        te_mapping *result = &m->result;
+        address_mapping *result = &m->result;
         te_kernel_buffer *longer =
             arena_extend(&m->c->memory, result->buffers, result->buffer_count, sizeof *longer);
         if (longer) {
             longer[result->buffer_count++] =
-                (te_kernel_buffer){buffer, te_map_find(&m->written, buffer) != NULL};
+                (te_kernel_buffer){buffer, address_map_find(&m->written, buffer) != NULL};
             result->buffers = longer;
         } else {
             te_fail_for_memory(m->c);
@@ -388,7 +388,7 @@ static traffic place_barriers(mapper *m, const te_stmt *s) {
     return whole;
 }
 
-te_mapping te_map_kernel(te_context *c, const te_stmt *root) {
+address_mapping address_map_kernel(te_context *c, const te_stmt *root) {
     const te_expr *one = te_int(c, 1);
     mapper m = {{c, root, .threads = {1, 1, 1}, .blocks = {one, one, one}}, c};
     survey(&m, root);
@@ -397,7 +397,7 @@ te_mapping te_map_kernel(te_context *c, const te_stmt *root) {
     fit_threads(&m.result);
     find_registers(&m, root);
     place_barriers(&m, root);
-    te_map_free(&m.written);
-    te_map_free(&m.bits);
+    address_map_free(&m.written);
+    address_map_free(&m.bits);
     return m.result;
 }

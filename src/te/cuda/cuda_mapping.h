@@ -7,8 +7,8 @@
 #ifndef RUSH_TE_CUDA_CUDA_MAPPING_H
 #define RUSH_TE_CUDA_CUDA_MAPPING_H
 
+#include "base/address_map.h"
 #include "te/index/index.h"
-#include "te/ir/map.h"
 
 enum { GPU_AXES = 3, GPU_WARP = 32, GPU_MAX_THREADS = 1024 };
 
@@ -38,7 +38,7 @@ typedef struct te_kernel_buffer {
     bool is_written;
 } te_kernel_buffer;
 
-typedef struct te_mapping {
+typedef struct address_mapping {
     te_context *context;
     const te_stmt *root;
     int64_t threads[GPU_AXES];       /* powers of two, if there is any partial */
@@ -46,14 +46,14 @@ typedef struct te_mapping {
     te_kernel_buffer *buffers;
     size_t buffer_count;
     bool has_partials, has_registers;
-    te_map placements;
-} te_mapping;
+    address_map placements;
+} address_mapping;
 
 /* Failures stick to the context. All but `placements`, which the caller frees, is in its memory. */
-te_mapping te_map_kernel(te_context *c, const te_stmt *root);
+address_mapping address_map_kernel(te_context *c, const te_stmt *root);
 
 /* Never NULL. */
-const te_placement *te_placement_of(const te_mapping *m, const te_stmt *s);
+const te_placement *te_placement_of(const address_mapping *m, const te_stmt *s);
 
 /* What holds in the body of a loop or an if, given what holds outside it. */
 static inline te_facts te_facts_of(const te_stmt *s, const te_facts *outer) {

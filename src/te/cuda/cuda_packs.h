@@ -18,7 +18,7 @@ typedef struct te_pack {
 
 typedef struct te_packed_loop {
     te_printer *p;
-    const te_mapping *mapping;
+    const address_mapping *mapping;
     const te_stmt *loop;
     const char *left;  /* the number of lanes that have work */
     bool repeats_last; /* spare lanes do the last one's work again: that needs no branch, but cannot index

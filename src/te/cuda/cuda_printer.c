@@ -497,10 +497,10 @@ void te_print_cuda_prelude(te_context *c, te_text *out) {
 te_cuda_kernel te_print_cuda_kernel(te_context *c, te_text *out, size_t number, const te_stmt *root,
                                     const te_expr *const *scalars, size_t scalar_count) {
     te_printer p = {c, &cuda_dialect, out};
-    kernel_printer k = {&p, {te_map_kernel(c, root), .scalar_count = scalar_count}};
+    kernel_printer k = {&p, {address_map_kernel(c, root), .scalar_count = scalar_count}};
     k.made.name = te_copy_name(c, te_format(&p, "kernel%zu", number));
     if (c->status == RUSH_OK && has_room_for_parameters(&k)) print_kernel(&k, out, scalars);
-    te_map_free(&k.made.mapping.placements);
+    address_map_free(&k.made.mapping.placements);
     te_printer_free(&p);
     return k.made;
 }

@@ -16,7 +16,7 @@ typedef struct te_scratch {
 /* Its parameters are a pointer for each buffer and for each scratch, a long long or a double for each scalar,
  * and, if it can fault, a pointer to an int in which it sets the bits of te_fault. */
 typedef struct te_cuda_kernel {
-    te_mapping mapping;
+    address_mapping mapping;
     const char *name;
     te_scratch *scratch;
     size_t scratch_count, scalar_count;

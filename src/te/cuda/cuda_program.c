@@ -7,14 +7,15 @@
 typedef struct planner {
     te_context *c;
     te_cuda_program *program;
-    te_map places; /* of each buffer's pointer */
+    address_map places; /* of each buffer's pointer */
 } planner;
 
 static const te_host_step *plan_body(planner *p, te_body body, const te_function *scope);
 
 static size_t add_pointer(planner *p, const te_buffer *buffer) {
     size_t place = p->program->pointer_count++;
-    if (!te_map_put(&p->places, buffer, (te_map_value){.integer = (int64_t)place})) te_fail_for_memory(p->c);
+    if (!address_map_put(&p->places, buffer, (mapped_value){.integer = (int64_t)place}))
+        te_fail_for_memory(p->c);
     return place;
 }
 
@@ -62,11 +63,11 @@ static void plan_launch(planner *p, const te_stmt *s, te_host_step *step) {
     step->launched = te_print_cuda_kernel(p->c, &program->unit->source, step->kernel_number, s,
                                           step->scope.scalars, step->scope.scalar_count);
     program->can_fault |= step->launched.can_fault;
-    const te_mapping *mapped = &step->launched.mapping;
+    const address_mapping *mapped = &step->launched.mapping;
     size_t *places = TE_NEW(p->c, size_t, mapped->buffer_count);
     for (size_t i = 0; places && i < mapped->buffer_count; i++) {
         const te_buffer *used = mapped->buffers[i].buffer;
-        const te_map_value *place = te_map_find(&p->places, used);
+        const mapped_value *place = address_map_find(&p->places, used);
         if (place)
             places[i] = (size_t)place->integer;
         else
@@ -117,7 +118,7 @@ rush_status te_cuda_create_beside(te_cuda_program *first, const te_function *fun
         add_pointer(&p, function->buffers[i]);
     if (!first) te_print_cuda_prelude(p.c, &unit->source);
     p.program->first = plan_body(&p, function->body, function);
-    te_map_free(&p.places);
+    address_map_free(&p.places);
     const char **names = TE_NEW(p.c, const char *, unit->kernel_count + 1);
     for (size_t i = 0; names && i < earlier_kernels; i++)
         names[i] = unit->kernel_names[i];

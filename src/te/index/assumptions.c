@@ -4,12 +4,12 @@
 
 typedef struct collector {
     te_ranges ranges;
-    te_map magnitudes;
+    address_map magnitudes;
     te_expr_list found;
 } collector;
 
 static const te_expr *known_magnitude(const collector *k, const te_expr *e) {
-    const te_map_value *known = te_map_find(&k->magnitudes, e);
+    const mapped_value *known = address_map_find(&k->magnitudes, e);
     return known ? known->pointer : te_int(k->ranges.context, 1);
 }
 
@@ -34,7 +34,7 @@ static void collect(const te_expr *e, void *state) {
     const te_range *range = te_range_of(&k->ranges, e);
     if (e->dtype != RUSH_INT64 || range->has_data) return;
     const te_expr *magnitude = magnitude_of(k, e);
-    if (!te_map_put(&k->magnitudes, e, (te_map_value){magnitude})) te_fail_for_memory(c);
+    if (!address_map_put(&k->magnitudes, e, (mapped_value){magnitude})) te_fail_for_memory(c);
     if (!range->counts_elements) return;
     const te_expr **items = arena_extend(&c->memory, k->found.items, k->found.count, sizeof(const te_expr *));
     if (!items) {
@@ -49,6 +49,6 @@ te_expr_list te_assumed_to_fit(te_context *c, const te_expr *e, const te_facts *
     collector k = {{c, facts}};
     te_visit(c, e, collect, &k);
     te_ranges_free(&k.ranges);
-    te_map_free(&k.magnitudes);
+    address_map_free(&k.magnitudes);
     return k.found;
 }

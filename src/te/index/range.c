@@ -176,10 +176,10 @@ static __attribute__((noinline)) void bound(te_ranges *ranges, const te_expr *e,
 }
 
 te_range *te_range_of(te_ranges *ranges, const te_expr *e) {
-    const te_map_value *known = te_map_find(&ranges->known, e);
+    const mapped_value *known = address_map_find(&ranges->known, e);
     if (known) return (te_range *)known->pointer;
     te_range *r = ranges->context->status == RUSH_OK ? ARENA_NEW(&ranges->memory, te_range, 1) : NULL;
-    if (!r || !te_map_put(&ranges->known, e, (te_map_value){r})) {
+    if (!r || !address_map_put(&ranges->known, e, (mapped_value){r})) {
         te_fail_for_memory(ranges->context);
         ranges->unknown = (te_range){any_value, any_value, .may_wrap = true, .has_data = true};
         return &ranges->unknown;
@@ -197,6 +197,6 @@ te_range *te_range_of(te_ranges *ranges, const te_expr *e) {
 }
 
 void te_ranges_free(te_ranges *ranges) {
-    te_map_free(&ranges->known);
+    address_map_free(&ranges->known);
     arena_free(&ranges->memory);
 }

@@ -3,8 +3,8 @@
 #ifndef RUSH_TE_INDEX_RANGE_H
 #define RUSH_TE_INDEX_RANGE_H
 
+#include "base/address_map.h"
 #include "te/index/index.h"
-#include "te/ir/map.h"
 
 typedef struct te_interval {
     int64_t low, high;
@@ -26,7 +26,7 @@ typedef struct te_range {
 typedef struct te_ranges {
     te_context *context;
     const te_facts *facts;
-    te_map known;
+    address_map known;
     arena memory;
     te_range unknown;
 } te_ranges;

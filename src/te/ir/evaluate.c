@@ -1,8 +1,8 @@
 /* It never touches the function's context, which another thread may be using. */
 #include "te/ir/evaluate.h"
 
+#include "base/address_map.h"
 #include "base/arithmetic.h"
-#include "te/ir/map.h"
 #include "te/ir/scalar.h"
 
 #include <inttypes.h>
@@ -60,14 +60,14 @@ static rush_status scalar_argument(const te_function *function, const te_scalar 
                 e->kind == TE_LOAD ? e->buffer->name : e->name);
 }
 
-static rush_status size_of(const te_function *function, const te_scalar *scalars, te_map *known,
+static rush_status size_of(const te_function *function, const te_scalar *scalars, address_map *known,
                            const te_expr *e, te_scalar *value) {
     /* Most sizes are shallow, and need no memory. */
     const int deepest_forgotten = 4;
     *value = e->value;
     if (e->kind == TE_CONSTANT) return RUSH_OK;
     if (e->kind == TE_VARIABLE || e->kind == TE_LOAD) return scalar_argument(function, scalars, e, value);
-    const te_map_value *remembered = te_map_find(known, e);
+    const mapped_value *remembered = address_map_find(known, e);
     if (remembered) {
         value->integer = remembered->integer;
         return RUSH_OK;
@@ -84,16 +84,16 @@ static rush_status size_of(const te_function *function, const te_scalar *scalars
     else if (!checked_apply(e, operands, value))
         return FAIL(RUSH_INVALID_ARGUMENT, "a size overflows");
     bool stored =
-        e->depth <= deepest_forgotten || te_map_put(known, e, (te_map_value){.integer = value->integer});
+        e->depth <= deepest_forgotten || address_map_put(known, e, (mapped_value){.integer = value->integer});
     return stored ? RUSH_OK : out_of_memory();
 }
 
 rush_status te_evaluate_size(const te_function *function, const te_expr *size, const te_scalar *scalars,
                              int64_t *value) {
-    te_map known = {0};
+    address_map known = {0};
     te_scalar result;
     rush_status status = size_of(function, scalars, &known, size, &result);
-    te_map_free(&known);
+    address_map_free(&known);
     if (status == RUSH_OK) *value = result.integer;
     return status;
 }

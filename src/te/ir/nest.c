@@ -1,23 +1,23 @@
 #include "te/ir/nest.h"
 
+#include "base/address_map.h"
 #include "te/index/index.h"
-#include "te/ir/map.h"
 
 #include <stdlib.h>
 
 /* Tensors in the order that a walk from the outputs meets them. */
 typedef struct tensor_list {
     te_context *context;
-    te_map listed;
+    address_map listed;
     const te_buffer **items;
     size_t count;
 } tensor_list;
 
 static void list_tensor(tensor_list *list, const te_buffer *b) {
-    if (!b->definition || te_map_find(&list->listed, b)) return;
+    if (!b->definition || address_map_find(&list->listed, b)) return;
     const te_buffer **items =
         arena_extend(&list->context->memory, list->items, list->count, sizeof(const te_buffer *));
-    if (!items || !te_map_put(&list->listed, b, (te_map_value){b})) {
+    if (!items || !address_map_put(&list->listed, b, (mapped_value){b})) {
         te_fail_for_memory(list->context);
         return;
     }
@@ -94,7 +94,7 @@ rush_status te_nest_create(te_context *c, const te_buffer *const *outputs, size_
         list_tensor(&list, outputs[i]);
     for (size_t i = 0; i < list.count && i <= TE_MAX_TENSORS; i++)
         te_visit(c, list.items[i]->definition->body, list_source, &list);
-    te_map_free(&list.listed);
+    address_map_free(&list.listed);
     if (list.count > TE_MAX_TENSORS)
         te_fail(c, RUSH_UNSUPPORTED, "a nest computes at most %d tensors", TE_MAX_TENSORS);
     if (!list.items) return te_take_status(c);
@@ -223,14 +223,14 @@ rush_status te_simplify(te_nest *nest) {
 /* Checks that a function has all that it uses. */
 typedef struct audit {
     te_context *context;
-    te_map available;
+    address_map available;
     const te_expr *reducer_operands[2];
 } audit;
 
 static void provide(audit *a, const void *thing, const char *name, bool must_be_new) {
-    if (must_be_new && te_map_find(&a->available, thing))
+    if (must_be_new && address_map_find(&a->available, thing))
         te_fail(a->context, RUSH_INVALID_ARGUMENT, "%s is listed twice among the arguments", name);
-    if (!te_map_put(&a->available, thing, (te_map_value){thing})) te_fail_for_memory(a->context);
+    if (!address_map_put(&a->available, thing, (mapped_value){thing})) te_fail_for_memory(a->context);
 }
 
 static void audit_node(const te_expr *e, void *state);
@@ -244,8 +244,8 @@ static void audit_buffer(audit *a, const te_buffer *b) {
 
 static void audit_node(const te_expr *e, void *state) {
     audit *a = state;
-    bool is_missing = e->kind == TE_LOAD ? !te_map_find(&a->available, e->buffer)
-                                         : e->kind == TE_VARIABLE && !te_map_find(&a->available, e) &&
+    bool is_missing = e->kind == TE_LOAD ? !address_map_find(&a->available, e->buffer)
+                                         : e->kind == TE_VARIABLE && !address_map_find(&a->available, e) &&
                                                e != a->reducer_operands[0] && e != a->reducer_operands[1];
     if (is_missing)
         te_fail(a->context, RUSH_INVALID_ARGUMENT, "the nest uses %s, which is not among the arguments",
@@ -282,7 +282,7 @@ static void audit_function(const te_function *f) {
         audit_buffer(&a, f->buffers[i]);
     }
     audit_body(&a, f->body);
-    te_map_free(&a.available);
+    address_map_free(&a.available);
 }
 
 rush_status te_function_create(const te_nest *nest, const te_buffer *const *inputs, size_t input_count,

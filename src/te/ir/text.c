@@ -1,6 +1,6 @@
 /* Nests and expressions as Python-like text. A large expression that is used more than once gets a name. */
+#include "base/address_map.h"
 #include "base/text_stream.h"
-#include "te/ir/map.h"
 #include "te/ir/nest.h"
 
 #include <inttypes.h>
@@ -42,15 +42,15 @@ typedef struct writer {
     te_context *context;
     FILE *out;
     arena memory;
-    te_map names;       /* of variables and buffers */
+    address_map names;  /* of variables and buffers */
     const char **taken; /* the names in scope */
     size_t taken_count, taken_capacity;
-    te_map uses, shared; /* within one statement: counts, and the names of shared expressions */
+    address_map uses, shared; /* within one statement: counts, and the names of shared expressions */
     int indent, shared_count;
 } writer;
 
-static void put(writer *w, te_map *map, const void *key, te_map_value value) {
-    if (!te_map_put(map, key, value)) te_fail_for_memory(w->context);
+static void put(writer *w, address_map *map, const void *key, mapped_value value) {
+    if (!address_map_put(map, key, value)) te_fail_for_memory(w->context);
 }
 
 static bool is_taken(const writer *w, const char *name) {
@@ -62,7 +62,7 @@ static bool is_taken(const writer *w, const char *name) {
 
 /* A name that is in scope already gets a number. */
 static const char *name_of(writer *w, const void *thing, const char *wanted) {
-    const te_map_value *known = te_map_find(&w->names, thing);
+    const mapped_value *known = address_map_find(&w->names, thing);
     if (known) return known->pointer;
     if (!*wanted) wanted = "_";
     const char *name = wanted;
@@ -83,7 +83,7 @@ static const char *name_of(writer *w, const void *thing, const char *wanted) {
         return wanted;
     }
     w->taken[w->taken_count++] = name;
-    put(w, &w->names, thing, (te_map_value){name});
+    put(w, &w->names, thing, (mapped_value){name});
     return name;
 }
 
@@ -126,7 +126,7 @@ static void write_operator(writer *w, const te_expr *e, precedence outside) {
 
 static void write_expr(writer *w, const te_expr *e, precedence outside) {
     if (w->context->status != RUSH_OK) return;
-    const te_map_value *shared = te_map_find(&w->shared, e);
+    const mapped_value *shared = address_map_find(&w->shared, e);
     if (shared) {
         fprintf(w->out, "$%" PRId64, shared->integer);
     } else if (e->kind == TE_CONSTANT) {
@@ -147,12 +147,12 @@ static void write_expr(writer *w, const te_expr *e, precedence outside) {
 
 static void count_use(writer *w, const te_expr *e) {
     if (e->depth <= MAX_REPEATED_DEPTH || w->context->status != RUSH_OK) return;
-    te_map_value *uses = te_map_find(&w->uses, e);
+    mapped_value *uses = address_map_find(&w->uses, e);
     if (uses) {
         uses->integer++;
         return;
     }
-    put(w, &w->uses, e, (te_map_value){.integer = 1});
+    put(w, &w->uses, e, (mapped_value){.integer = 1});
     for (int i = 0; i < e->operand_count; i++)
         count_use(w, e->operands[i]);
 }
@@ -163,19 +163,19 @@ static void start_line(writer *w) {
 
 static void write_if_shared(const te_expr *e, void *state) {
     writer *w = state;
-    const te_map_value *uses = te_map_find(&w->uses, e);
-    if (!uses || uses->integer < 2 || te_map_find(&w->shared, e)) return;
+    const mapped_value *uses = address_map_find(&w->uses, e);
+    if (!uses || uses->integer < 2 || address_map_find(&w->shared, e)) return;
     start_line(w);
     fprintf(w->out, "$%d = ", ++w->shared_count);
     write_expr(w, e, COMPARISON);
     fputc('\n', w->out);
-    put(w, &w->shared, e, (te_map_value){.integer = w->shared_count});
+    put(w, &w->shared, e, (mapped_value){.integer = w->shared_count});
 }
 
 /* Writes the lines that name what these expressions share, and starts the line that uses them. */
 static void start_statement(writer *w, const te_expr *const *parts, int count) {
-    te_map_free(&w->uses);
-    te_map_free(&w->shared);
+    address_map_free(&w->uses);
+    address_map_free(&w->shared);
     for (int i = 0; i < count; i++)
         count_use(w, parts[i]);
     for (int i = 0; i < count; i++)
@@ -261,15 +261,13 @@ static const char *text_of(te_context *c, const te_expr *e, te_body body) {
         write_expr(&w, e, COMPARISON);
     }
     write_body(&w, body);
-    char *text = text_stream_close(&stream);
+    const char *text = text_stream_close_into(&stream, &c->memory);
     if (!text) te_fail_for_memory(c);
-    const char *copy = c->status == RUSH_OK ? te_copy_name(c, text) : NULL;
-    free(text);
-    te_map_free(&w.names);
-    te_map_free(&w.uses);
-    te_map_free(&w.shared);
+    address_map_free(&w.names);
+    address_map_free(&w.uses);
+    address_map_free(&w.shared);
     arena_free(&w.memory);
-    return copy;
+    return c->status == RUSH_OK ? text : NULL;
 }
 
 const char *te_expr_text(te_context *c, const te_expr *e) {

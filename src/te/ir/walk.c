@@ -1,10 +1,10 @@
 /* Walks over expressions and statements that meet each shared expression once. */
+#include "base/address_map.h"
 #include "te/ir/ir.h"
-#include "te/ir/map.h"
 
 typedef struct walk {
     te_context *context;
-    te_map seen;
+    address_map seen;
     te_rule *rule;
     te_visitor *visit;
     void *state;
@@ -12,12 +12,12 @@ typedef struct walk {
 } walk;
 
 static void remember(walk *w, const te_expr *e, const te_expr *result) {
-    if (!te_map_put(&w->seen, e, (te_map_value){result})) te_fail_for_memory(w->context);
+    if (!address_map_put(&w->seen, e, (mapped_value){result})) te_fail_for_memory(w->context);
 }
 
 static const te_expr *rewritten(walk *w, const te_expr *e) {
     if (e->id < w->first_id || w->context->status != RUSH_OK) return e;
-    const te_map_value *known = te_map_find(&w->seen, e);
+    const mapped_value *known = address_map_find(&w->seen, e);
     if (known) return known->pointer;
     const te_expr *operands[TE_MAX_RANK];
     for (int i = 0; i < e->operand_count; i++)
@@ -31,7 +31,7 @@ static const te_expr *rewritten(walk *w, const te_expr *e) {
 const te_expr *te_rewrite(te_context *c, const te_expr *e, te_rule *rule, void *state) {
     walk w = {c, .rule = rule, .state = state};
     const te_expr *result = rewritten(&w, e);
-    te_map_free(&w.seen);
+    address_map_free(&w.seen);
     return result;
 }
 
@@ -43,12 +43,12 @@ const te_expr *te_substitute(te_context *c, const te_expr *e, const te_expr *con
         if (from[i]->id < w.first_id) w.first_id = from[i]->id;
     }
     const te_expr *result = rewritten(&w, e);
-    te_map_free(&w.seen);
+    address_map_free(&w.seen);
     return result;
 }
 
 static void visit_once(walk *w, const te_expr *e) {
-    if (e->id < w->first_id || w->context->status != RUSH_OK || te_map_find(&w->seen, e)) return;
+    if (e->id < w->first_id || w->context->status != RUSH_OK || address_map_find(&w->seen, e)) return;
     remember(w, e, e);
     for (int i = 0; i < e->operand_count; i++)
         visit_once(w, e->operands[i]);
@@ -58,15 +58,15 @@ static void visit_once(walk *w, const te_expr *e) {
 void te_visit(te_context *c, const te_expr *e, te_visitor *visit, void *state) {
     walk w = {c, .visit = visit, .state = state};
     visit_once(&w, e);
-    te_map_free(&w.seen);
+    address_map_free(&w.seen);
 }
 
 bool te_uses(te_context *c, const te_expr *e, const te_expr *part) {
     if (e->depth <= part->depth) return e == part;
     walk w = {c, .first_id = part->id};
     visit_once(&w, e);
-    bool found = te_map_find(&w.seen, part) != NULL;
-    te_map_free(&w.seen);
+    bool found = address_map_find(&w.seen, part) != NULL;
+    address_map_free(&w.seen);
     return found;
 }
 
@@ -100,7 +100,7 @@ static void rewrite_under(walk *w, te_stmt *s) {
 void te_rewrite_stmt(te_context *c, te_stmt *s, te_rule *rule, void *state) {
     walk w = {c, .rule = rule, .state = state};
     if (s) rewrite_under(&w, s);
-    te_map_free(&w.seen);
+    address_map_free(&w.seen);
 }
 
 static void visit_under(walk *w, const te_stmt *s) {
@@ -114,7 +114,7 @@ static void visit_under(walk *w, const te_stmt *s) {
 void te_visit_stmt(te_context *c, const te_stmt *s, te_visitor *visit, void *state) {
     walk w = {c, .visit = visit, .state = state};
     if (s) visit_under(&w, s);
-    te_map_free(&w.seen);
+    address_map_free(&w.seen);
 }
 
 static te_stmt *cloned(walk *w, const te_stmt *s, te_stmt *parent) {
@@ -139,6 +139,6 @@ static te_stmt *cloned(walk *w, const te_stmt *s, te_stmt *parent) {
 te_stmt *te_clone(te_context *c, const te_stmt *s) {
     walk w = {.context = c};
     te_stmt *copy = s ? cloned(&w, s, NULL) : NULL;
-    te_map_free(&w.seen);
+    address_map_free(&w.seen);
     return c->status == RUSH_OK ? copy : NULL;
 }

@@ -1,6 +1,6 @@
 #include "te/schedule/box.h"
 
-#include "te/ir/map.h"
+#include "base/address_map.h"
 #include "te/schedule/questions.h"
 
 static bool bounds_between(te_edit *e, const te_expr *value, const te_stmt *inside, const te_stmt *outside,
@@ -61,7 +61,7 @@ typedef struct range_check {
     te_edit *e;
     const te_access *access;
     const te_expr *lesser, *greater;
-    te_map seen;
+    address_map seen;
 } range_check;
 
 static bool is_ensured_by(const range_check *check, const te_expr *condition, bool is_true) {
@@ -75,8 +75,8 @@ static bool is_ensured_by(const range_check *check, const te_expr *condition, bo
 static bool reaches_unguarded(range_check *check, const te_expr *node) {
     const te_expr *load = check->access->load;
     if (node == load) return true;
-    if (node->depth <= load->depth || !node->reads || te_map_find(&check->seen, node)) return false;
-    if (!te_map_put(&check->seen, node, (te_map_value){node})) return true;
+    if (node->depth <= load->depth || !node->reads || address_map_find(&check->seen, node)) return false;
+    if (!address_map_put(&check->seen, node, (mapped_value){node})) return true;
     for (int i = 0; i < node->operand_count; i++) {
         bool is_arm = node->kind == TE_SELECT && i > 0;
         if (is_arm && (!te_uses(check->e->c, node->operands[i], load) ||
@@ -96,7 +96,7 @@ static bool may_be_out_of_range(te_edit *e, const te_access *a, int d) {
         range_check check = {e, a, ascending[i], ascending[i + 1]};
         may_be = !te_is_at_most(e, a->store->parent, check.lesser, check.greater) &&
                  reaches_unguarded(&check, a->store->value);
-        te_map_free(&check.seen);
+        address_map_free(&check.seen);
     }
     return may_be;
 }

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/arithmetic.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +24,7 @@ static char **environment_for(arena *memory, const te_command *command) {
     char **variables = ARENA_NEW(memory, char *, count + 2);
     if (!variables) return NULL;
     for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], "TMPDIR=", strlen("TMPDIR=")) != 0) variables[kept++] = environ[i];
+        if (!has_prefix(environ[i], "TMPDIR=")) variables[kept++] = environ[i];
     variables[kept] = arena_format(memory, "TMPDIR=%s", command->temporary_folder);
     return variables[kept] ? variables : NULL;
 }

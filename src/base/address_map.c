@@ -1,10 +1,10 @@
-#include "te/ir/map.h"
+#include "base/address_map.h"
 
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 32 };
 
-static te_map_entry *place_of(const te_map *map, const void *key) {
+static address_map_entry *place_of(const address_map *map, const void *key) {
     size_t mask = map->capacity - 1;
     size_t i = (size_t)(((uint64_t)(uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15)) >> 32) & mask;
     while (map->entries[i].key && map->entries[i].key != key)
@@ -12,23 +12,23 @@ static te_map_entry *place_of(const te_map *map, const void *key) {
     return &map->entries[i];
 }
 
-rush_status te_map_in_arena(arena *memory, size_t most, te_map *map) {
+rush_status address_map_in_arena(arena *memory, size_t most, address_map *map) {
     size_t capacity = 1;
     while (capacity <= 2 * most)
         capacity *= 2;
-    *map = (te_map){ARENA_NEW(memory, te_map_entry, capacity), 0, capacity};
+    *map = (address_map){ARENA_NEW(memory, address_map_entry, capacity), 0, capacity};
     return map->entries ? RUSH_OK : RUSH_OUT_OF_MEMORY;
 }
 
-te_map_value *te_map_find(const te_map *map, const void *key) {
+mapped_value *address_map_find(const address_map *map, const void *key) {
     if (map->count == 0) return NULL;
-    te_map_entry *entry = place_of(map, key);
+    address_map_entry *entry = place_of(map, key);
     return entry->key ? &entry->value : NULL;
 }
 
-static bool grow(te_map *map) {
+static bool grow(address_map *map) {
     size_t capacity = map->capacity ? 4 * map->capacity : FIRST_CAPACITY;
-    te_map larger = {calloc(capacity, sizeof(te_map_entry)), map->count, capacity};
+    address_map larger = {calloc(capacity, sizeof(address_map_entry)), map->count, capacity};
     if (!larger.entries) return false;
     for (size_t i = 0; i < map->capacity; i++) {
         if (map->entries[i].key) *place_of(&larger, map->entries[i].key) = map->entries[i];
@@ -38,15 +38,15 @@ static bool grow(te_map *map) {
     return true;
 }
 
-bool te_map_put(te_map *map, const void *key, te_map_value value) {
+bool address_map_put(address_map *map, const void *key, mapped_value value) {
     if (2 * map->count >= map->capacity && !grow(map)) return false;
-    te_map_entry *entry = place_of(map, key);
+    address_map_entry *entry = place_of(map, key);
     map->count += !entry->key;
-    *entry = (te_map_entry){key, value};
+    *entry = (address_map_entry){key, value};
     return true;
 }
 
-void te_map_free(te_map *map) {
+void address_map_free(address_map *map) {
     free(map->entries);
-    *map = (te_map){0};
+    *map = (address_map){0};
 }
