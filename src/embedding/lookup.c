@@ -41,8 +41,9 @@ static void prefetch_first_rows(piece p) {
     int64_t bytes = min64(table->layout.bytes, MOST_BYTES);
     int64_t begin = unit_start(p.run, p.begin);
     int64_t end = min64(unit_start(p.run, p.end), begin + ROWS);
+    index_reader reader = read_from(p.run, begin);
     for (int64_t position = begin; position < end; position++) {
-        int64_t row = row_of_index(table, index_at(p.run, position), &(bool){false});
+        int64_t row = row_of_index(table, next_index(p.run, &reader), &(bool){false});
         if (row < 0) continue;
         const char *start = table->data + row * table->row_step;
         for (int64_t line = 0; line < bytes; line += CACHE_LINE)

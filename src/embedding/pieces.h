@@ -4,9 +4,28 @@
 
 #include "embedding/runs.h"
 
+/* Goes through a run's indices from some position on. */
+typedef struct index_reader {
+    int64_t place, left_in_line;
+} index_reader;
+
+static inline index_reader read_from(const bag_run *run, int64_t position) {
+    int64_t line = run->index_line;
+    if (line == 0) return (index_reader){position, INT64_MAX};
+    return (index_reader){position / line * run->index_line_step + position % line, line - position % line};
+}
+
 /* With no indices, a run reads every row in turn. */
+static inline int64_t next_index(const bag_run *run, index_reader *reader) {
+    int64_t place = reader->place++;
+    if (--reader->left_in_line == 0)
+        *reader = (index_reader){reader->place - run->index_line + run->index_line_step, run->index_line};
+    return run->indices ? read_index(run->indices, run->index_dtype, place) : place;
+}
+
 static inline int64_t index_at(const bag_run *run, int64_t position) {
-    return run->indices ? read_index(run->indices, run->index_dtype, position) : position;
+    index_reader reader = read_from(run, position);
+    return next_index(run, &reader);
 }
 
 /* A run's units are its bags, or with no pooling its indices. Each has one row of output. */

@@ -24,6 +24,8 @@ typedef struct bag_run {
     int64_t padding_row;
     const void *indices; /* the whole batch's, as are `weights`, which may be NULL */
     const float *weights;
+    /* Only in a model's lookup on the CPU: unless 0, the indices lie in lines of this many, a step apart. */
+    int64_t index_line, index_line_step;
     int64_t first_bag, bags; /* among the batch's offsets */
     const int64_t *offsets;  /* the whole batch's, once checked */
     /* The first bag's output, or in a backward pass its gradient. With no pooling it is that of the batch's

@@ -100,6 +100,7 @@ rush_status draft_prepare(draft *d, const graph *g, const segment_start *start, 
     TRY(draft_fold(d));
     if (!fuse) return RUSH_OK;
     TRY(draft_fuse(d));
+    if (!d->is_on_gpu) draft_read_indices_in_place(d);
     TRY(draft_gather_bags(d));
     return d->is_on_gpu ? draft_join_copies(d) : draft_skip_rows(d);
 }
@@ -136,6 +137,19 @@ void draft_remove_dead_steps(draft *d) {
         }
     }
     draft_compact(d);
+}
+
+void draft_note_writes(draft *d) {
+    for (draft_buffer *b = d->buffers; b; b = b->next)
+        b->last_write = b->write_count = 0;
+    for (size_t position = 1; position <= d->step_count; position++) {
+        for (int k = FIRST_OUTPUT; k < WORKSPACE; k++) {
+            draft_buffer *b = buffer_of(&d->steps[position - 1]->operands[k]);
+            if (!b) continue;
+            b->last_write = position;
+            b->write_count++;
+        }
+    }
 }
 
 void draft_compact(draft *d) {

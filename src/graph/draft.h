@@ -155,6 +155,9 @@ RUSH_MUST_USE rush_status draft_trace(draft *d, const graph *g, const segment_st
 /* Closes the gaps that removed steps leave, and sets each buffer's last_use. */
 void draft_compact(draft *d);
 
+/* Sets each buffer's last_write and write_count. */
+void draft_note_writes(draft *d);
+
 /* Compacts too. */
 void draft_remove_dead_steps(draft *d);
 
@@ -163,6 +166,9 @@ RUSH_MUST_USE rush_status draft_fold(draft *d);
 
 /* Moves residuals, activations and copies into the store of the kernel before them. */
 RUSH_MUST_USE rush_status draft_fuse(draft *d);
+
+/* On the CPU, has lookups read their indices from where those are copied. */
+void draft_read_indices_in_place(draft *d);
 
 /* Moves independent lookups next to each other, and has them write where their results are copied to. */
 RUSH_MUST_USE rush_status draft_gather_bags(draft *d);

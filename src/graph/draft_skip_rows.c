@@ -322,21 +322,12 @@ static rush_status hand_out_ranks(skipper *s) {
 
 rush_status draft_skip_rows(draft *d) {
     bool has_products = false;
-    for (draft_buffer *b = d->buffers; b; b = b->next) {
-        b->demand = (row_demand){.is_whole = b->role != BUFFER_TEMPORARY || b->placeholder.bytes == 0};
-        b->last_write = b->write_count = 0;
-    }
-    for (size_t position = 1; position <= d->step_count; position++) {
-        const draft_step *step = d->steps[position - 1];
-        has_products |= step->flops > 0;
-        for (int k = FIRST_OUTPUT; k < WORKSPACE; k++) {
-            draft_buffer *b = buffer_of(&step->operands[k]);
-            if (!b) continue;
-            b->last_write = position;
-            b->write_count++;
-        }
-    }
+    for (size_t i = 0; i < d->step_count; i++)
+        has_products |= d->steps[i]->flops > 0;
     if (!has_products) return RUSH_OK;
+    draft_note_writes(d);
+    for (draft_buffer *b = d->buffers; b; b = b->next)
+        b->demand = (row_demand){.is_whole = b->role != BUFFER_TEMPORARY || b->placeholder.bytes == 0};
     arena *memory = &d->context.memory;
     region_node *room = ARENA_NEW(memory, region_node, (size_t)2 * MAX_REGION_NODES);
     skipper s = {d, .reasons = ARENA_NEW(memory, reason, MAX_REASONS),

@@ -8,6 +8,7 @@ enum {
     USUAL_L2_BYTES = 512 << 10,
     SMALL_B_BLOCK_ROWS = 96,
     MAX_BLOCK_COLUMNS = 512,
+    FINE_BLOCK_COLUMNS = 64,
     TASKS_PER_THREAD = 4,
     MULTIPLY_ADDS_PER_COST = 4,
 };
@@ -65,6 +66,9 @@ void plan_matmul_blocks(matmul_parameters *p, rush_dtype dtype, int threads) {
     p->row_blocks = ceil_div(m, even_part(m, row_limit, kernels->tile_rows));
     p->column_blocks = ceil_div(p->n, even_part(p->n, MAX_BLOCK_COLUMNS, kernels->panel_columns));
     if (threads > 1) share_among_threads(p, kernels, threads);
+    /* A thread's next block has the same A, so narrow ones cost nothing, and the threads finish together. */
+    if (threads > 1 && p->b_is_packed && !p->rows_outermost && p->block_depth >= depth && m > 1)
+        p->column_blocks = max64(p->column_blocks, p->n / max64(FINE_BLOCK_COLUMNS, kernels->panel_columns));
 
     /* With few rows, the time goes in reading B. */
     double work = (double)max64(ceil_div(m, p->row_blocks), 4) * (double)ceil_div(p->n, p->column_blocks) *

@@ -3,7 +3,7 @@
  */
 #include "te_schedules.h"
 
-#include "te/ir/map.h"
+#include "base/address_map.h"
 
 static bool is_independent(const te_stmt *s) {
     return s->kind == TE_LOOP && s->mode != TE_SERIAL && s->mode != TE_UNROLLED;
@@ -39,7 +39,7 @@ typedef struct noted_write {
 } noted_write;
 
 typedef struct write_trace {
-    te_map values; /* of the variables */
+    address_map values; /* of the variables */
     const te_stmt *loop;
     int64_t iteration;
     noted_write writes[MOST_WRITES];
@@ -49,7 +49,7 @@ typedef struct write_trace {
 
 static te_scalar value_of(const write_trace *t, const te_expr *e) {
     if (e->kind == TE_CONSTANT) return e->value;
-    if (e->kind == TE_VARIABLE) return (te_scalar){te_map_find(&t->values, e)->integer};
+    if (e->kind == TE_VARIABLE) return (te_scalar){address_map_find(&t->values, e)->integer};
     assert_int_not_equal(e->kind, TE_LOAD);
     te_scalar operands[MAX_POINTWISE_INPUTS] = {value_of(t, e->operands[0])};
     if (e->kind == TE_SELECT) return value_of(t, e->operands[operands[0].integer ? 1 : 2]);
@@ -111,7 +111,7 @@ static bool trace(write_trace *t, te_body list) {
         if (s->kind != TE_LOOP) continue;
         if (s == t->loop) t->count = 0;
         for (int64_t v = value_of(t, s->start).integer, stop = value_of(t, s->stop).integer; v < stop; v++) {
-            assert_true(te_map_put(&t->values, s->variable, (te_map_value){.integer = v}));
+            assert_true(address_map_put(&t->values, s->variable, (mapped_value){.integer = v}));
             if (s == t->loop) t->iteration = v;
             if (trace(t, s->body)) return true;
         }
@@ -127,7 +127,7 @@ static void assert_writes_are_apart(const random_program *p, const trial_data *d
     list_statements(p->nest->body, NULL, &all);
     for (int i = 0; i < SCALARS; i++)
         assert_true(
-            te_map_put(&t.values, p->scalars[i], (te_map_value){.integer = data->scalars[i].integer}));
+            address_map_put(&t.values, p->scalars[i], (mapped_value){.integer = data->scalars[i].integer}));
     for (size_t i = 0; i < all.count; i++) {
         t.loop = all.items[i];
         t.runs = 0;
@@ -135,8 +135,8 @@ static void assert_writes_are_apart(const random_program *p, const trial_data *d
             fail_msg("seed %llu: iterations of %s write one element\n%s", (unsigned long long)p->seed,
                      t.loop->variable->name, te_nest_text(p->nest));
     }
-    te_map_free(&t.values);
-    t.values = (te_map){0};
+    address_map_free(&t.values);
+    t.values = (address_map){0};
 }
 
 /* These may skip an element that nothing uses, and so its fault. */

@@ -399,3 +399,34 @@ def test_padding_rows_are_skipped_within_the_one_step(save, mode):
     model = rl.load(save(module, indices, offsets))
     assert "2 embedding bags" in kernels(model, indices, offsets)
     assert_agrees(model, module, indices, offsets)
+
+
+class Columns(nn.Module):
+    """Gives each table some columns of one matrix of ids."""
+
+    LENGTHS = (1, 3, 700, 2)
+
+    def __init__(self, overwrites):
+        super().__init__()
+        self.tables, self.overwrites = nn.ModuleList(nn.EmbeddingBag(50, 9) for _ in self.LENGTHS), overwrites
+
+    def forward(self, ids):
+        parts = [part.contiguous() for part in ids.split(self.LENGTHS, dim=1)]
+        if self.overwrites:
+            ids.zero_()
+        return torch.cat([table(part) for table, part in zip(self.tables, parts, strict=True)], dim=1)
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+@pytest.mark.parametrize("overwrites", [False, True])
+def test_lookups_read_their_columns_of_ids_in_place(save, dtype, overwrites):
+    module, width = Columns(overwrites), sum(Columns.LENGTHS)
+    model = rl.load(save(module, torch.zeros(4, width, dtype=dtype), dynamic=({0: Dim.DYNAMIC},)), threads=3)
+    for size in 2, 5, 300:
+        wider = torch.randint(50, (size, width + 3), dtype=dtype)
+        for ids in wider[:, 3:], wider[:, 3:].t().contiguous().t(), wider[:, 3:].clone():
+            assert_agrees(model, module, ids)
+    assert ("copy" in kernels(model, ids)) == overwrites
+    ids[7, 2] = 50
+    with pytest.raises(rl.Error, match=r"index 50 at position \[22\] .*entry 1 of bag 7"):
+        model(ids)

@@ -112,8 +112,9 @@ static void move_window(window *w, int64_t begin) {
     }
     bool is_bad = false;
     int64_t padding_row = run.has_padding ? run.padding_row : -1;
+    index_reader reader = read_from(&run, begin);
     for (int64_t i = 0; i < count; i++) {
-        int64_t row = row_of_index(&run.table, index_at(&run, begin + i), &is_bad);
+        int64_t row = row_of_index(&run.table, next_index(&run, &reader), &is_bad);
         w->rows[i] =
             row < 0 || row == padding_row ? 0 : (uintptr_t)(run.table.data + row * run.table.row_step);
     }
