@@ -83,3 +83,16 @@ ARCHITECTURES = (
     "gat",
 )
 ARCHITECTURE_CASES = tuple(Case(name, "usual") for name in ARCHITECTURES)
+
+PUBLISHED = (
+    "bert_base",
+    "t5_small",
+    "whisper_tiny",
+    "efficientnet_b0",
+    "mobilenet_v3_large",
+    "convnext_v2_tiny",
+    "densenet121",
+    "swin_tiny",
+    "segformer_b0",
+)
+PUBLISHED_CASES = tuple(Case(name, "usual") for name in PUBLISHED)

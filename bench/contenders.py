@@ -13,7 +13,7 @@ import cache
 import exported
 import machine
 import numpy as np
-from cases import KERNELS, Case
+from cases import KERNELS, PUBLISHED, Case
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Contender:
 
     def _folder(self, case: Case, *dependencies: object, group: str = "") -> Path:
         name = Path(self.name, group, str(case), self.setting.replace(" ", "-") or "default")
+        if case.model in PUBLISHED:
+            dependencies += (exported.folder(case.model).name,)
         return cache.folder(str(name), [cache.version(package) for package in self.packages], *dependencies)
 
 
@@ -212,3 +214,5 @@ CONTENDERS = {
     kind.name: kind for kind in (Rushlight, Eager, TorchCompile, AOTInductor, OnnxRuntime, OpenVino)
 }
 KERNEL_CONTENDERS = (Rushlight, Eager, TorchCompile)
+# The two that compile take minutes for each model, and are not the fastest on the zoo's large ones.
+PUBLISHED_CONTENDERS = (Rushlight, Eager, OnnxRuntime, OpenVino)

@@ -1,4 +1,4 @@
-"""Turns a zoo case into each ahead-of-time peer's file.
+"""Turns a case into each ahead-of-time peer's file.
 
 Every case gets a file of its own with fixed shapes, because the peers are fastest that way.
 """
@@ -6,14 +6,14 @@ Every case gets a file of its own with fixed shapes, because the peers are faste
 from collections.abc import Mapping
 from pathlib import Path
 
+import exporter
 import torch
 import torch._inductor
-import zoo
 from cases import Case
 
 
 def _model_and_inputs(case: Case) -> tuple[torch.nn.Module, tuple[torch.Tensor, ...]]:
-    workload = zoo.build(zoo.ZOO[case.model])
+    workload = exporter.build(case.model)
     return workload.model, workload.cases[case.shape]
 
 

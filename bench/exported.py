@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cache
 import numpy as np
-from cases import ARCHITECTURES, KERNELS, Case
+from cases import ARCHITECTURES, KERNELS, PUBLISHED, Case
 from safetensors.numpy import load_file
 
 
@@ -19,7 +19,9 @@ class Work:
 
 def folder(model: str) -> Path:
     dependencies = [cache.code("kernel_zoo.py" if model in KERNELS else "exporter.py")]
-    if model in ARCHITECTURES:
+    if model in PUBLISHED:
+        dependencies.append(cache.code("published.py"))
+    if model in ARCHITECTURES + PUBLISHED:
         dependencies += [
             *map(cache.code, ("architectures.py", "architecture_nets.py")),
             cache.version("timm"),

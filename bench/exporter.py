@@ -13,6 +13,7 @@ import torch
 import zoo
 from architectures import ARCHITECTURES
 from exported import Work
+from published import PUBLISHED
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode, sdpa_flop_count
@@ -64,7 +65,7 @@ def _bytes(tensors: Iterable[Tensor]) -> int:
 def build(name: str) -> zoo.Workload:
     if name in zoo.ZOO:
         return zoo.build(zoo.ZOO[name])
-    architecture = zoo.build(ARCHITECTURES[name])
+    architecture = zoo.build((ARCHITECTURES | PUBLISHED)[name])
     return zoo.Workload(architecture.model, {"usual": architecture.cases["usual"]})
 
 

@@ -26,6 +26,7 @@ SPEED_UPS = {
 KERNEL_MEAN_SPEED_UP = 1.2
 KERNEL_LEAST_SPEED_UP = 0.9
 ARCHITECTURE_SPEED_UP = 1
+PUBLISHED_SPEED_UP = 1
 COMPILE_SPEED_UP = 5
 START_UP_SPEED_UP = 20
 MEMORY_PER_WEIGHT_BYTE = 1.25
@@ -71,6 +72,12 @@ def judge_architectures(results: Sequence[CaseResult]) -> Iterator[Verdict]:
         if rank == 0 or ratio < ARCHITECTURE_SPEED_UP:
             subject = f"{name} over eager" if rank else f"the worst architecture, {name}, over eager"
             yield speed_up(subject, ARCHITECTURE_SPEED_UP, ratio)
+
+
+def judge_published(results: Sequence[CaseResult]) -> Iterator[Verdict]:
+    for result in results:
+        if ratio := result.speed_up(result.fastest_peer()):
+            yield speed_up(f"{result.case.model} over the fastest peer", PUBLISHED_SPEED_UP, ratio)
 
 
 def judge_fusion(measured: Sequence[Fusion]) -> Iterator[Verdict]:

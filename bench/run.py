@@ -30,10 +30,20 @@ import sparse
 import tables
 import worker
 from bag_cases import SCENARIOS, Scenario
-from cases import ARCHITECTURE_CASES, ARCHITECTURES, CASES, KERNEL_CASES, KERNELS, Case
+from cases import (
+    ARCHITECTURE_CASES,
+    ARCHITECTURES,
+    CASES,
+    KERNEL_CASES,
+    KERNELS,
+    PUBLISHED,
+    PUBLISHED_CASES,
+    Case,
+)
 from contenders import (
     CONTENDERS,
     KERNEL_CONTENDERS,
+    PUBLISHED_CONTENDERS,
     Contender,
     Eager,
     Rushlight,
@@ -44,7 +54,12 @@ from race import race
 from results import CaseResult, progress
 
 PAGE = cache.SOURCES.parent / "docs" / "performance.md"
-GROUPS = {"zoo": CASES, "kernels": KERNEL_CASES, "architectures": ARCHITECTURE_CASES}
+GROUPS = {
+    "zoo": CASES,
+    "kernels": KERNEL_CASES,
+    "architectures": ARCHITECTURE_CASES,
+    "published": PUBLISHED_CASES,
+}
 # These groups have no cases, and stand for themselves among them.
 WHOLE_GROUPS = {
     "operators": operators,
@@ -67,6 +82,7 @@ NAMES = ", ".join(
         "large",
         *KERNELS,
         *ARCHITECTURES,
+        *PUBLISHED,
     ]
 )
 
@@ -131,14 +147,24 @@ def _publish(sections: Mapping[str, str]) -> None:
     progress(f"wrote {', '.join(sections)} in {PAGE}")
 
 
-def _run_zoo(args: argparse.Namespace, ceilings: machine.Ceilings, report: _Report) -> None:
-    chosen = [case for case in CASES if case in args.cases]
-    kinds = args.contenders or list(CONTENDERS.values())
+def _race_by_model(
+    chosen: Sequence[Case],
+    kinds: Sequence[type[Contender]],
+    args: argparse.Namespace,
+    ceilings: machine.Ceilings,
+) -> list[CaseResult]:
     results = []
     for _, cases in itertools.groupby(chosen, key=lambda case: case.model):
         for case, outcomes in race(list(cases), kinds, args.threads, args.all_settings).items():
             work = exported.work(case)
             results.append(CaseResult(case, ceilings.seconds(work.flops, work.bytes_read), outcomes))
+    return results
+
+
+def _run_zoo(args: argparse.Namespace, ceilings: machine.Ceilings, report: _Report) -> None:
+    chosen = [case for case in CASES if case in args.cases]
+    kinds = args.contenders or list(CONTENDERS.values())
+    results = _race_by_model(chosen, kinds, args, ceilings)
     report.failed |= _has_failed(results)
     full = len(chosen) == len(CASES) and len(kinds) == len(CONTENDERS) and not report.failed
     measured = footprint.measure(args.threads) if full or args.footprint else None
@@ -191,6 +217,18 @@ def _run_architectures(args: argparse.Namespace, report: _Report) -> None:
         _publish({"architectures": report.tables["architectures"]})
 
 
+def _run_published(args: argparse.Namespace, ceilings: machine.Ceilings, report: _Report) -> None:
+    chosen = [case for case in PUBLISHED_CASES if case in args.cases]
+    if not chosen:
+        return
+    results = _race_by_model(chosen, args.contenders or PUBLISHED_CONTENDERS, args, ceilings)
+    report.failed |= _has_failed(results)
+    report.tables["published"] = tables.times(results)
+    report.verdicts += goals.judge_published(results)
+    if len(chosen) == len(PUBLISHED_CASES) and not args.contenders and not report.failed:
+        _publish({"published": report.tables["published"]})
+
+
 def _run_whole_groups(args: argparse.Namespace, report: _Report) -> None:
     for name, group in WHOLE_GROUPS.items():
         if name in args.cases and not args.contenders:
@@ -226,6 +264,7 @@ def main() -> int:
     _run_zoo(args, ceilings, report)
     _run_kernels(args, report)
     _run_architectures(args, report)
+    _run_published(args, ceilings, report)
     _run_whole_groups(args, report)
     _run_embeddings(args, report)
     for table in filter(None, (*report.tables.values(), tables.goals(report.verdicts))):
