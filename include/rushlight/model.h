@@ -16,7 +16,7 @@ typedef struct rush_load_options {
     size_t struct_size;
     rush_device device;
     int32_t threads;     /* 0 for rush_threads() */
-    int32_t no_fuse;     /* if set, no step is merged into another, and no C compiler starts */
+    int32_t no_fuse;     /* if set, no step is merged or skips rows, and no C compiler starts */
     const char *kernels; /* a file from rush_model_save_kernels, to use in place of the compiler; or NULL */
     int64_t embedding_bits; /* 8 or 4 quantises the float tables of embedding bags; 0 leaves them */
     int32_t allow_tf32;     /* if set, a GPU may round the factors of float32 products to TF32 */

@@ -110,7 +110,7 @@ def load(
 
     `path` may also be the file's bytes or an open binary file, and what the model needs is then copied.
     `device` is "cpu", "cuda" or "cuda:N", or a torch.device.
-    `threads` is get_num_threads() by default. Without `fuse`, no step is merged into another.
+    `threads` is get_num_threads() by default. Without `fuse`, no step is merged or skips rows.
     `kernels` is a file from Model.save_kernels, to use in place of the C compiler.
     `embedding_bits`, 8 or 4, quantises the float tables of embedding bags.
     `allow_tf32` lets a GPU round the factors of float32 matmuls and convolutions to TF32.

@@ -167,7 +167,7 @@ RUSH_MUST_USE rush_status draft_fold(draft *d);
 /* Moves residuals, activations and copies into the store of the kernel before them. */
 RUSH_MUST_USE rush_status draft_fuse(draft *d);
 
-/* On the CPU, has lookups read their indices from where those are copied. */
+/* On the CPU, has a lookup whose indices are a strided copy read the original. */
 void draft_read_indices_in_place(draft *d);
 
 /* Moves independent lookups next to each other, and has them write where their results are copied to. */

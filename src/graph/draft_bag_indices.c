@@ -21,6 +21,10 @@ static void read_through(draft_step *lookup, const draft_step *copy) {
 }
 
 void draft_read_indices_in_place(draft *d) {
+    bool has_lookups = false;
+    for (size_t i = 0; i < d->step_count; i++)
+        has_lookups |= d->steps[i]->kernel == &pooling_kernel;
+    if (!has_lookups) return;
     draft_note_writes(d);
     for (size_t position = 1; position <= d->step_count; position++) {
         draft_step *step = d->steps[position - 1];

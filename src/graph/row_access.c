@@ -71,7 +71,8 @@ access_kind describe_access(const draft_step *step, region *r) {
     } else if (lower_step(step, r) == LOWERED && region_count(r, REGION_STORE) == 1) {
         kind = ACCESS_LOWERED;
     }
-    if (kind > ACCESS_LOWERED) add_node(&a, REGION_STORE, &step->operands[FIRST_OUTPUT], OUTPUT);
+    if (kind == ACCESS_MATMUL || kind == ACCESS_ATTENTION)
+        add_node(&a, REGION_STORE, &step->operands[FIRST_OUTPUT], OUTPUT);
     bool is_empty = false;
     for (int axis = 0; axis < r->rank; axis++)
         is_empty |= r->extents[axis] == 0;
@@ -83,8 +84,8 @@ static bool add_row_loop(row_walk *walk, int64_t extent, int64_t row_step, int64
     if (extent == 1 || (row_step == 0 && other_step == 0)) return true;
     if (nest->rank == RUSH_MAX_RANK || !checked_mul(nest->count, extent, &nest->count)) return false;
     nest->sizes[nest->rank] = extent;
-    nest->strides[nest->rank][MARK_ROW] = row_step;
-    nest->strides[nest->rank++][MARK_MASK] = other_step;
+    nest->strides[nest->rank][STEP_IN_ROWS] = row_step;
+    nest->strides[nest->rank++][STEP_IN_ELEMENTS] = other_step;
     if (row_step == 0)
         walk->reach += (extent - 1) * other_step;
     else
@@ -98,7 +99,7 @@ bool walk_rows(const region *r, const region_node *own, int64_t rows, const regi
     if (other && other->place.lookup_count > 0) return false;
     int64_t width = elements_under(own) / rows;
     int64_t last_column = own->place.offset % width;
-    *walk = (row_walk){nest_over(NULL, MARK_OPERANDS, 0), own->place.offset / width, 1};
+    *walk = (row_walk){nest_over(NULL, ROW_NEST_OPERANDS, 0), own->place.offset / width, 1};
     for (int axis = r->rank - 1; axis >= 0; axis--) {
         int64_t extent = r->extents[axis];
         int64_t step = own->place.steps[axis];
@@ -128,7 +129,7 @@ bool reads_row_by_row(const region *r, const region_node *load, int64_t rows) {
                 store_of(r)->place.steps[axis] * r->extents[axis] <= elements_under(store_of(r)) / rows;
     for (int d = 0; d < walk.nest.rank; d++) {
         const int64_t *along = walk.nest.strides[d];
-        does &= along[MARK_ROW] == 0 || along[MARK_MASK] == along[MARK_ROW] * width;
+        does &= along[STEP_IN_ROWS] == 0 || along[STEP_IN_ELEMENTS] == along[STEP_IN_ROWS] * width;
     }
     return does;
 }

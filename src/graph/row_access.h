@@ -16,12 +16,18 @@ static inline const region_node *store_of(const region *r) {
     return &r->nodes[r->node_count - 1];
 }
 
+/* NULL for a constant. */
+static inline draft_buffer *buffer_under(const region_node *node) {
+    return buffer_of(&(tensor){node->place.memory});
+}
+
 /* Of the buffer that a load or store touches. */
 static inline int64_t elements_under(const region_node *node) {
     return node->place.memory->bytes / dtype_size(node->dtype);
 }
 
-/* A region's loops, with the row of one place as MARK_ROW and the element of another as MARK_MASK. */
+/* A region's loops, with the row of one place as STEP_IN_ROWS and the element of another as STEP_IN_ELEMENTS.
+ */
 typedef struct row_walk {
     loop_nest nest;
     int64_t first_row;

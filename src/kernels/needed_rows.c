@@ -18,7 +18,8 @@ static void mark_line(const marking_parameters *p, uint8_t *restrict marks, cons
     const int64_t *along = p->nest.strides[0];
     int64_t count = p->nest.sizes[0];
     /* Attention's masks are the large ones, and this loop is vectorised. */
-    if (mask && !p->is_inverted && p->mask_size == 1 && along[MARK_ROW] == 1 && along[MARK_MASK] == 1) {
+    if (mask && !p->is_inverted && p->mask_size == 1 && along[STEP_IN_ROWS] == 1 &&
+        along[STEP_IN_ELEMENTS] == 1) {
         for (int64_t i = 0; i < count; i++)
             marks[i] |= mask[i];
         return;
@@ -26,8 +27,8 @@ static void mark_line(const marking_parameters *p, uint8_t *restrict marks, cons
     for (int64_t i = 0; i < count; i++) {
         bool is_set = !mask;
         for (int64_t byte = 0; mask && byte < p->mask_size; byte++)
-            is_set |= mask[i * along[MARK_MASK] * p->mask_size + byte] != 0;
-        marks[i * along[MARK_ROW]] |= is_set != p->is_inverted;
+            is_set |= mask[i * along[STEP_IN_ELEMENTS] * p->mask_size + byte] != 0;
+        marks[i * along[STEP_IN_ROWS]] |= is_set != p->is_inverted;
     }
 }
 
@@ -39,7 +40,7 @@ static rush_status mark_rows(const void *parameters, const kernel_io *io) {
     for (int64_t line = 0; line < p->nest.count / p->nest.sizes[0]; line++) {
         int64_t at[MAX_NEST_OPERANDS] = {p->first_row};
         nest_locate(&p->nest, 1, line, at);
-        mark_line(p, marks + at[MARK_ROW], mask ? mask + at[MARK_MASK] * p->mask_size : NULL);
+        mark_line(p, marks + at[STEP_IN_ROWS], mask ? mask + at[STEP_IN_ELEMENTS] * p->mask_size : NULL);
     }
     int64_t *ranks = io->outputs[0];
     ranks[0] = 0;

@@ -15,11 +15,11 @@ static inline bool is_row_needed(const int64_t *ranks, int64_t row) {
 /* The first of `rows` rows, or their end, with `rank` needed ones before it. */
 int64_t first_row_of_rank(const int64_t *ranks, int64_t rows, int64_t rank);
 
-enum { MARK_ROW, MARK_MASK, MARK_OPERANDS };
+enum { STEP_IN_ROWS, STEP_IN_ELEMENTS, ROW_NEST_OPERANDS };
 
-/* Each iteration names a row, which is needed if there is no mask, or if the mask's integer there is not 0
- * (if inverted, is 0). The inputs are the mask, and ranks of more rows to include; either may be absent. The
- * workspace has a byte for each row. */
+/* Each iteration names a row and an element of the mask. The row is needed if there is no mask, or if the
+ * mask's integer there is not 0 (if inverted, is 0). The inputs are the mask, and ranks of more rows to
+ * include; either may be absent. The workspace has a byte for each row. */
 typedef struct marking_parameters {
     loop_nest nest;
     int64_t rows, first_row;

@@ -1,7 +1,6 @@
 /* Looks operators up by name. Only the names are listed at first use; a schema is parsed when it is needed.
  */
 #include "ops/table.h"
-#include "base/text.h"
 
 #include "base/lock.h"
 #include "base/text.h"

@@ -75,6 +75,7 @@ POOLINGS = {
     "mean of all too": (lambda x, m: x.mean(1) + (x * m[..., None]).sum(1), KEYS_AND_VALUES),
     "no factor for zeros": (lambda x, m: unit_rows(x) * m[..., None], KEYS_AND_VALUES),
     "shifted": (lambda x, m: x[:, 1:] * m[:, :-1, None], None),
+    "both halves": (lambda x, m: x[:, :1].sum(1) + x[:, 1:].sum(1), KEYS_AND_VALUES),
     "columns": (lambda x, m: x[..., :3].tanh(), KEYS_AND_VALUES),
 }
 
@@ -161,6 +162,9 @@ def result_written_in_place(linear, x, mask):
         lambda linear, x, mask: linear(x).cumsum(1)[:, -1].tanh(),
         lambda linear, x, mask: F.layer_norm(linear(x), x.shape[1:])[:, 0].tanh(),
         lambda linear, x, mask: F.layer_norm(linear(x), x.shape[1:]) * mask[..., None],
+        lambda linear, x, mask: torch.where(mask[..., None].bool(), *[linear(x)] * 2),
+        lambda linear, x, mask: F.scaled_dot_product_attention(x, x, x).reshape(-1, 8).tanh()[1::5] + 1,
+        lambda linear, x, mask: linear(x).reshape(-1, 8).tanh()[1::5] + 1,
         lambda linear, x, mask: linear(x).softmax(1)[:, 0].tanh(),
     ],
 )
@@ -187,6 +191,7 @@ def random_stage(rng):
             lambda x: torch.cat([-x[..., 4:], x[..., :4]], 2),
             lambda x: x * x[:, :1].sigmoid(),
             lambda x: x.flip(start),
+            lambda x: x.unflatten(2, (2, 4)).tanh()[:, :, start].repeat(1, 1, 2),
             lambda x: 8 * x.softmax(start + step - 1),
             lambda x: F.layer_norm(x, x.shape[-step:]),
         ]

@@ -14,6 +14,9 @@ enum {
     LEAST_TASK_PRODUCTS = 1 << 16,
 };
 
+_Static_assert(MAX_GATES == ROW_PANELS,
+               "multiply_row takes the four gates of an LSTM, or the three of a GRU");
+
 typedef number gate_sums[MAX_GATES][BLOCK_ROWS][PANEL_COLUMNS];
 
 /* One product of a step, by the recurrent weights or by the projection, and what becomes of it. */

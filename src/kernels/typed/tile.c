@@ -8,8 +8,8 @@ enum { UNROLLED = 4 };
 enum { UNROLLED = 1 };
 #endif
 
-/* Hides a value's origin. Otherwise gcc works out every address in advance, and spills them. */
-#define RECOMPUTE_FROM(value) __asm__("" : "+r"(value))
+/* Otherwise gcc works out every address in advance, and spills them. */
+#define HIDE_ORIGIN(value) __asm__("" : "+r"(value))
 
 /* v_fma, in the register of the sum. Free to choose, gcc shuffles and spills the sums of an unrolled loop. */
 ALWAYS_INLINE vec add_product(vec sum, vec a, vec b) {
@@ -39,7 +39,7 @@ ALWAYS_INLINE void accumulate(vec sums[TILE_ROWS][TILE_VECTORS], const number *c
 ALWAYS_INLINE void prefetch_rows(const number *row, int64_t step, int rows, int vectors) {
     UNROLL
     for (int r = 0; r < rows; r++, row += step) {
-        RECOMPUTE_FROM(row);
+        HIDE_ORIGIN(row);
         UNROLL
         for (int v = 0; v < vectors; v++) {
             if (v * VECTOR_BYTES % CACHE_LINE == 0) __builtin_prefetch(row + v * LANES);
@@ -52,7 +52,7 @@ ALWAYS_INLINE void take_rows(vec sums[TILE_ROWS][TILE_VECTORS], const number *ro
                              int rows, int vectors) {
     UNROLL
     for (int r = 0; r < rows; r++, row += step) {
-        RECOMPUTE_FROM(row);
+        HIDE_ORIGIN(row);
         UNROLL
         for (int v = 0; v < vectors; v++)
             sums[r][v] = adds ? sums[r][v] + v_load(row + v * LANES) : v_load(row + v * LANES);
@@ -73,7 +73,7 @@ ALWAYS_INLINE void finish(const tile *t, vec sums[TILE_ROWS][TILE_VECTORS], int 
     number *c = t->c;
     UNROLL
     for (int r = 0; r < rows; r++, c += step) {
-        RECOMPUTE_FROM(c);
+        HIDE_ORIGIN(c);
         UNROLL
         for (int v = 0; v < vectors; v++)
             v_store(c + v * LANES, sums[r][v]);
@@ -94,7 +94,7 @@ ALWAYS_INLINE void multiply_tile(const tile *t, int rows, int vectors) {
     UNROLL
     for (int r = 0; r < rows; r++) {
         a[r] = t->a + t->row_offsets[r];
-        RECOMPUTE_FROM(a[r]);
+        HIDE_ORIGIN(a[r]);
     }
     const number *b = t->b;
     const char *prefetch = t->prefetch;
@@ -105,8 +105,8 @@ ALWAYS_INLINE void multiply_tile(const tile *t, int rows, int vectors) {
         int64_t at = run->offset;
         const number *end = b + (run->length & -UNROLLED) * PANEL_COLUMNS;
         for (; b != end; prefetch += UNROLLED * prefetch_step) {
-            RECOMPUTE_FROM(prefetch);
-            RECOMPUTE_FROM(b);
+            HIDE_ORIGIN(prefetch);
+            HIDE_ORIGIN(b);
             __builtin_prefetch(prefetch, 0, 2);
             if (__builtin_expect(prefetch_step > CACHE_LINE / UNROLLED, 0)) {
                 UNROLL
@@ -115,20 +115,22 @@ ALWAYS_INLINE void multiply_tile(const tile *t, int rows, int vectors) {
             }
             UNROLL
             for (int k = 0; k < UNROLLED; k++, b += PANEL_COLUMNS, at += a_step) {
-                RECOMPUTE_FROM(at);
+                HIDE_ORIGIN(at);
                 accumulate(sums, a, at, b, rows, vectors);
             }
         }
         for (int64_t left = run->length & (UNROLLED - 1); left > 0;
              left--, b += PANEL_COLUMNS, at += a_step) {
-            RECOMPUTE_FROM(left);
-            RECOMPUTE_FROM(at);
+            HIDE_ORIGIN(left);
+            HIDE_ORIGIN(at);
             accumulate(sums, a, at, b, rows, vectors);
         }
     }
-    RECOMPUTE_FROM(t);
+    HIDE_ORIGIN(t);
     finish(t, sums, rows, vectors);
 }
+
+_Static_assert(ROW_PANELS <= TILE_ROWS, "each panel takes a row of the sums");
 
 ALWAYS_INLINE void multiply_by_panels(const tile *t, int64_t panel_step, int panels) {
     enum { AHEAD = 1024 / sizeof(number) };
