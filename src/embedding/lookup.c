@@ -11,7 +11,6 @@ typedef struct lookup_job {
     pieces all;
     bool (*pool)(piece p);
     atomic_bool *met_bad_index;
-    task_split split; /* of the pieces */
 } lookup_job;
 
 /* The advice only queues a read, so the device has the whole batch's pages in flight at once. */
@@ -34,51 +33,20 @@ static void request_pages_task(const void *context, int64_t task, int thread) {
     }
 }
 
-/* Enough to keep memory busy until the piece's own loop looks ahead. */
-static void prefetch_first_rows(piece p) {
-    enum { ROWS = 24, MOST_BYTES = 1024 };
-    const table_view *table = &p.run->table;
-    int64_t bytes = min64(table->layout.bytes, MOST_BYTES);
-    int64_t begin = unit_start(p.run, p.begin);
-    int64_t end = min64(unit_start(p.run, p.end), begin + ROWS);
-    index_reader reader = read_from(p.run, begin);
-    for (int64_t position = begin; position < end; position++) {
-        int64_t row = row_of_index(table, next_index(p.run, &reader), &(bool){false});
-        if (row < 0) continue;
-        const char *start = table->data + row * table->row_step;
-        for (int64_t line = 0; line < bytes; line += CACHE_LINE)
-            __builtin_prefetch(start + line);
-        __builtin_prefetch(start + bytes - 1);
-    }
-}
-
-/* A small batch has pieces of a few rows, and each would wait for memory in turn. So a task has several, and
- * fetches ahead from one to the next. */
 static void pool_task(const void *context, int64_t task, int thread) {
     (void)thread;
-    enum { AHEAD = 2 };
     const lookup_job *job = context;
-    int64_t begin = task_begin(&job->split, task);
-    int64_t end = task_end(&job->split, task);
-    piece coming[AHEAD];
-    for (int64_t i = begin; i < end + AHEAD; i++) {
-        piece *p = &coming[i % AHEAD];
-        if (i >= begin + AHEAD && !job->pool(*p)) atomic_store(job->met_bad_index, true);
-        if (i >= end) continue;
-        *p = piece_at(&job->all, i);
-        prefetch_first_rows(*p);
-    }
+    if (!job->pool(piece_at(&job->all, task))) atomic_store(job->met_bad_index, true);
 }
 
 rush_status pool_runs(bag_run *runs, size_t count, int threads, int64_t *bad) {
     atomic_bool met_bad_index = false;
     lookup_job job = {cut_into_pieces(runs, count, threads), chosen_row_kernels()->pool, &met_bad_index};
-    job.split = split_into_tasks(job.all.count, job.all.mean_bytes / 2);
     bool any_paged = false;
     for (size_t i = 0; i < count; i++)
         any_paged |= runs[i].table.is_paged;
     if (any_paged) parallel_for(job.all.threads, job.all.count, request_pages_task, &job);
-    parallel_for(job.all.threads, job.split.tasks, pool_task, &job);
+    parallel_for(job.all.threads, job.all.count, pool_task, &job);
     for (size_t i = 0; i < count && met_bad_index; i++)
         TRY(find_bad_indices(&runs[i], bad));
     return RUSH_OK;

@@ -22,7 +22,6 @@ pieces cut_into_pieces(bag_run *runs, size_t count, int threads) {
         double wanted = all.threads > 1 ? 1 + cost_of(run) / piece_bytes : 1;
         all.count += (int64_t)__builtin_fmin(wanted, (double)(end_unit(run) - first_unit(run)));
     }
-    all.mean_bytes = (int64_t)__builtin_fmin(total / (double)max64(all.count, 1), PIECE_BYTES);
     return all;
 }
 

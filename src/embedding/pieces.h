@@ -56,8 +56,7 @@ typedef struct pieces {
     const bag_run *runs;
     size_t run_count;
     int64_t count;
-    int threads;        /* 1 if the batch is too small to share */
-    int64_t mean_bytes; /* what a piece costs */
+    int threads; /* 1 if the batch is too small to share */
 } pieces;
 
 /* Sets each run's `first_task`. */

@@ -122,6 +122,16 @@ static void move_window(window *w, int64_t begin) {
     memset(w->rows + count, 0, (size_t)(w->end - begin - count) * sizeof *w->rows);
 }
 
+static void prefetch_first_rows(const window *w) {
+    enum { MOST_BYTES = 1024 };
+    int64_t bytes = min64(w->run->table.layout.bytes, MOST_BYTES);
+    for (int i = 0; i < AHEAD && w->begin + i < w->piece_end; i++) {
+        for (int64_t line = 0; line < bytes; line += CACHE_LINE)
+            __builtin_prefetch(at(w->rows[i], line));
+        __builtin_prefetch(at(w->rows[i], bytes - 1));
+    }
+}
+
 /* A long bag is cut at fixed distances from its start, so that its sum is the same in any piece. */
 ALWAYS_INLINE void pool_band(window *w, const band *b, int64_t begin, int64_t end, float *out) {
     static const float ones[STRETCH] = {[0 ... STRETCH - 1] = 1};
@@ -153,6 +163,7 @@ bool VARIANT(pool_piece)(piece p) {
     w.piece_end = unit_start(run, p.end);
     w.met_bad_index = false;
     move_window(&w, unit_start(run, p.begin));
+    prefetch_first_rows(&w);
     int64_t table_bytes = (table->rows - 1) * table->row_step + layout.bytes;
     band b = {.scale_at = layout.scale_at,
               .scale_size = layout.scale_size,

@@ -4,7 +4,7 @@
 #include "kernels/needed_rows.h"
 #include "kernels/typed/tile.h"
 
-enum { VALUE_CHAINS = 4, LINE = CACHE_LINE / sizeof(number), CACHED_KEYS = 256 };
+enum { VALUE_CHAINS = 4 };
 
 typedef struct panel_work {
     const attention_parameters *p;
@@ -19,27 +19,17 @@ static steps layout_of(const attention_parameters *p, int input) {
     return p->layouts[1 + input];
 }
 
-/* Rows of keys or values that will be read next. They are too far apart for the hardware to foresee. */
-typedef struct upcoming {
-    const number *first;
-    int64_t step, width;
-} upcoming;
-
-/* C = A B, or C += A B, where B and C are panels. Each of the first tiles fetches a cache line from `depth`
- * upcoming rows, of the first kind and then of the second. */
+/* C = A B, or C += A B, where B and C are panels. */
 static void multiply_panel(const panel_work *w, number *c, bool accumulate, const number *a, steps layout,
-                           int64_t rows, int64_t depth, const number *b, upcoming next[2]) {
+                           int64_t rows, int64_t depth, const number *b) {
     int64_t row_offsets[TILE_ROWS];
     for (int r = 0; r < TILE_ROWS; r++)
         row_offsets[r] = r * layout.row;
     depth_run run = {0, depth};
     tile t = {.row_offsets = row_offsets, .runs = &run, .run_count = 1, .a_step = layout.column, .b = b};
     t.start_step = t.c_step = PANEL_COLUMNS;
+    t.prefetch = (const char *)b;
     for (int64_t row = 0, count = 0; row < rows; row += count) {
-        upcoming *u = &next[next->width <= 0];
-        t.prefetch = (const char *)(u->width > 0 ? u->first : b);
-        t.prefetch_step = u->width > 0 ? u->step * (int64_t)sizeof(number) : 0;
-        if (u->width > 0) *u = (upcoming){u->first + LINE, u->step, u->width - LINE};
         count = rows_in_tile(rows - row);
         t.a = a + row * layout.row;
         t.c = c + row * PANEL_COLUMNS;
@@ -160,15 +150,12 @@ static void attend(panel_work *w) {
     for (int64_t first = 0; first < end; first += ATTENTION_KEY_BLOCK) {
         int64_t keys = min64(ATTENTION_KEY_BLOCK, end - first);
         multiply_panel(w, w->scores, load_mask(w, first, keys), w->keys + first * key_layout.row, key_layout,
-                       keys, p->depth, w->query_panel, (upcoming[2]){0});
+                       keys, p->depth, w->query_panel);
         if (p->causal) hide_later_keys(w, first, keys);
         for (int64_t v = 0; v < w->vectors; v++)
             soften(w, v, keys, first == 0);
-        int64_t following = first + keys < end ? first + keys : 0;
-        upcoming next[] = {{w->keys + following * key_layout.row, key_layout.row, end > CACHED_KEYS ? p->depth : 0},
-                           {w->values + following * value_layout.row, value_layout.row, end > CACHED_KEYS ? p->value_depth : 0}};
         multiply_panel(w, w->sums, first > 0, w->values + first * value_layout.row,
-                       (steps){value_layout.column, value_layout.row}, p->value_depth, keys, w->scores, next);
+                       (steps){value_layout.column, value_layout.row}, p->value_depth, keys, w->scores);
     }
     /* As in PyTorch, a query that may see no key gives zeros. */
     for (int64_t v = 0; v < w->vectors; v++) {
