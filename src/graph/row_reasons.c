@@ -77,13 +77,22 @@ static const region_node *load_of_input(const region *r, const draft_step *step,
     return found;
 }
 
+static bool compares_with_zero(const pointwise_parameters *p, pointwise_function function) {
+    const pointwise_operand *other = &p->inputs[1];
+    return p->function == function && other->is_number &&
+           (other->dtype == RUSH_INT64 ? other->integer == 0 : other->real == 0);
+}
+
+static bool inverts_truth(const pointwise_parameters *p) {
+    return p->function == FN_logical_not || compares_with_zero(p, FN_eq);
+}
+
 /* The step that filled this buffer with another's truth values, or with their opposites. */
 static const draft_step *conversion_into(const row_search *s, const draft_buffer *b, size_t position) {
     const draft_step *writer = b && b->last_write < position ? last_writer(s, b) : NULL;
     const pointwise_parameters *p = writer ? pointwise_of(writer) : NULL;
-    if (!p || p->inputs[0].is_number || (p->function != FN_convert && p->function != FN_logical_not) ||
-        b->write_count != 1)
-        return NULL;
+    if (!p || p->inputs[0].is_number || b->write_count != 1) return NULL;
+    if (p->function != FN_convert && !compares_with_zero(p, FN_ne) && !inverts_truth(p)) return NULL;
     bool keeps_truth = p->output_dtype == RUSH_BOOL || dtype_is_float(p->output_dtype);
     return keeps_truth && b->role == BUFFER_TEMPORARY && p->inputs[0].rounded_to == p->inputs[0].dtype &&
                    p->tiles.nest.count * dtype_size(p->output_dtype) == b->placeholder.bytes
@@ -122,7 +131,7 @@ static bool undo_conversion(row_search *s, mask_use *use) {
         return false;
     }
     use->position = b->last_write;
-    use->is_inverted ^= pointwise_of(conversion)->function == FN_logical_not;
+    use->is_inverted ^= inverts_truth(pointwise_of(conversion));
     return true;
 }
 
