@@ -39,6 +39,7 @@ static void describe_matmul(const draft_step *step, access *a) {
     add_node(a, REGION_LOAD, &step->operands[MATMUL_A], A);
     if (step->operands[MATMUL_RESIDUAL].storage)
         add_node(a, REGION_LOAD, &step->operands[MATMUL_RESIDUAL], OUTPUT);
+    add_node(a, REGION_STORE, &step->operands[FIRST_OUTPUT], OUTPUT);
 }
 
 static void describe_attention(const draft_step *step, access *a) {
@@ -53,6 +54,7 @@ static void describe_attention(const draft_step *step, access *a) {
     ADD_LOOP(a, p->keys, [K] = of[K].row, [V] = of[V].row, [M] = of[M].column);
     for (int input = 0; input <= ATTENTION_MASK; input++)
         add_node(a, REGION_LOAD, &step->operands[input], 1 + input);
+    add_node(a, REGION_STORE, &step->operands[FIRST_OUTPUT], OUTPUT);
 }
 
 access_kind describe_access(const draft_step *step, region *r) {
@@ -71,8 +73,6 @@ access_kind describe_access(const draft_step *step, region *r) {
     } else if (lower_step(step, r) == LOWERED && region_count(r, REGION_STORE) == 1) {
         kind = ACCESS_LOWERED;
     }
-    if (kind == ACCESS_MATMUL || kind == ACCESS_ATTENTION)
-        add_node(&a, REGION_STORE, &step->operands[FIRST_OUTPUT], OUTPUT);
     bool is_empty = false;
     for (int axis = 0; axis < r->rank; axis++)
         is_empty |= r->extents[axis] == 0;

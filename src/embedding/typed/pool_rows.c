@@ -106,13 +106,14 @@ static void move_window(window *w, int64_t begin) {
     w->end = min64(begin + WINDOW, w->piece_end + AHEAD);
     int64_t count = min64(w->end, w->piece_end) - begin;
     const bag_run run = *w->run; /* which the stores cannot change */
+    index_reader reader = read_from(&run, begin);
+    index_reader ahead = reader;
     for (int64_t i = 0; i < count && run.table.remap; i++) {
-        int64_t index = index_at(&run, begin + i);
+        int64_t index = next_index(&run, &ahead);
         if ((uint64_t)index < (uint64_t)run.table.index_limit) __builtin_prefetch(run.table.remap + index);
     }
     bool is_bad = false;
     int64_t padding_row = run.has_padding ? run.padding_row : -1;
-    index_reader reader = read_from(&run, begin);
     for (int64_t i = 0; i < count; i++) {
         int64_t row = row_of_index(&run.table, next_index(&run, &reader), &is_bad);
         w->rows[i] =
